@@ -1,0 +1,85 @@
+"""The one way that we compile with Numba, and the threads that kernels run on.
+
+Kernels are serial and release the GIL. Numba's own parallel layers are not used: OpenMP kills
+forked children, and workqueue aborts under concurrent threads.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything but "no NaN" and "no infinity": a NaN is how a kernel marks a failed ray.
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+_IMPORT = re.compile(rb"^from lenswright\.([\w.]+) import", re.MULTILINE)
+_PACKAGE = Path(__file__).parent
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result in the user's cache folder."""
+    return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so is spared counting references to its arrays."""
+    return _compile(function, _nrt=False)
+
+
+def inner(function: Function) -> Function:
+    """A lean kernel that only other kernels call. It compiles faster, and is cached with them."""
+    return _compile(
+        function, cached=False, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels and other results that can be made again are kept."""
+    return Path(os.environ.get("LENSWRIGHT_CACHE") or user_cache_path("lenswright"))
+
+
+def is_compiled(function: Callable[..., Any]) -> bool:
+    """Whether a kernel is in memory or in the cache, so that calling it will not compile."""
+    dispatcher = cast(Any, function)
+    folder, name = dispatcher.stats.cache_path, dispatcher.__name__
+    return bool(dispatcher.signatures or (folder and any(Path(folder).glob(f"*.{name}-*.nbi"))))
+
+
+def available_threads() -> int:
+    """The cores that this process may use."""
+    return cast(int, numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+def _compile(function: Function, *, cached: bool = True, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(
+        function
+    )
+    if cached and not numba.config.DISABLE_JIT:
+        # Numba keeps a caller when a callee in another file changes, so the folder's name
+        # stands for every file that the kernel can reach.
+        version = _fingerprint(Path(function.__code__.co_filename))
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_folder() / "kernels" / version)
+        with suppress(RuntimeError):  # no folder is writable: compile in every run
+            dispatcher.enable_caching()
+        numba.config.CACHE_DIR = users_folder
+    return cast(Function, dispatcher)
+
+
+@cache
+def _fingerprint(path: Path) -> str:
+    source = path.read_bytes()
+    digest = hashlib.sha256(source)
+    for name in _IMPORT.findall(source):
+        imported = _PACKAGE.joinpath(*name.decode().split(".")).with_suffix(".py")
+        if imported.exists() and imported.stem != "errors":
+            digest.update(_fingerprint(imported).encode())
+    return digest.hexdigest()[:16]

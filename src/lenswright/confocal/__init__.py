@@ -1,0 +1,1 @@
+"""Microlens aberration from confocal axial scans."""

@@ -1,0 +1,29 @@
+"""The errors that bad input raises. Each message names the cause and the remedy."""
+
+
+class LenswrightError(Exception):
+    """Base of every error that the user can mend."""
+
+
+class FileError(LenswrightError):
+    """A file cannot be read, understood or written."""
+
+
+class InputError(LenswrightError):
+    """A specification, set-up or argument has a wrong value."""
+
+
+class GlassError(LenswrightError):
+    """A glass is unknown, or has no index at the wavelength asked for."""
+
+
+class LensError(LenswrightError):
+    """A lens is malformed, of a kind that we do not trace, or passes no light."""
+
+
+class InfeasibleError(LenswrightError):
+    """No lens was found that meets the specification."""
+
+
+class MeasurementError(LenswrightError):
+    """A frame or scan cannot give a trustworthy value."""

@@ -1,0 +1,60 @@
+"""Bounded reads and atomic writes."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import TypeAlias
+
+from lenswright.errors import FileError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+# Left to choose among all code pages, the detector misreads short files of mostly numbers.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def read_bytes(path: PathLike, *, max_mb: float) -> bytes:
+    """The file's content, refused if it is larger than `max_mb` megabytes."""
+    limit = int(max_mb * 1e6)
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > limit:
+        raise FileError(f"{path} is larger than the limit of {max_mb:g} MB for this kind of file.")
+    return content
+
+
+def read_text(path: PathLike, *, max_mb: float) -> str:
+    """The file's text, whichever Unicode or Western encoding it was saved in."""
+    from charset_normalizer import from_bytes
+
+    content = read_bytes(path, max_mb=max_mb)
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise FileError(f"{path} is not a text file. Save it as UTF-8.")
+    return str(match)
+
+
+def refuse_existing(path: PathLike) -> None:
+    """Raise if writing to `path` would replace something."""
+    if os.path.lexists(path):
+        raise FileError(f"{path} exists already. Choose another name, or pass --overwrite.")
+
+
+def write_file(path: PathLike, content: str | bytes, *, overwrite: bool = False) -> None:
+    """Write the whole file or none of it, making its folder if need be. Text is UTF-8."""
+    target = Path(path)
+    if not overwrite:
+        refuse_existing(target)
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""Readers and writers of lens, catalog, table and image files."""

@@ -1,0 +1,1 @@
+"""Spectacle lens power from Hartmann frames."""

@@ -1,0 +1,1 @@
+"""The frozen prescription and its first-order optics."""

@@ -1,0 +1,1 @@
+"""The merit function and damped least squares."""

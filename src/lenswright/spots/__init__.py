@@ -1,0 +1,1 @@
+"""Spots in a camera frame, and the grid that they lie on."""

@@ -1,0 +1,1 @@
+"""Real rays, ray aiming and derivatives."""
