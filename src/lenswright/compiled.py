@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything but "no NaN" and "no infinity": a NaN is how a kernel marks a failed ray.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _IMPORT = re.compile(rb"^from lenswright\.([\w.]+) import", re.MULTILINE)
 _PACKAGE = Path(__file__).parent
 
@@ -36,9 +37,12 @@ def lean_kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A lean kernel that only other kernels call. It compiles faster, and is cached with them."""
-    return _compile(
-        function, cached=False, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
+    return _compile(function, cached=False, **_INNER)
+
+
+def inline(function: Function) -> Function:
+    """An inner kernel that is always merged into its caller."""
+    return _compile(function, cached=False, forceinline=True, **_INNER)
 
 
 def cache_folder() -> Path:

@@ -2,8 +2,10 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from lenswright.errors import FileError
 
@@ -43,8 +45,9 @@ def refuse_existing(path: PathLike) -> None:
         raise FileError(f"{path} exists already. Choose another name, or pass --overwrite.")
 
 
-def write_file(path: PathLike, content: str | bytes, *, overwrite: bool = False) -> None:
-    """Write the whole file or none of it, making its folder if need be. Text is UTF-8."""
+@contextmanager
+def writing(path: PathLike, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """Open a draft that becomes `path` only once it is whole. Its folder is made if need be."""
     target = Path(path)
     if not overwrite:
         refuse_existing(target)
@@ -52,9 +55,16 @@ def write_file(path: PathLike, content: str | bytes, *, overwrite: bool = False)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            with draft.open("wb") as file:
+                yield file
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_file(path: PathLike, content: str | bytes, *, overwrite: bool = False) -> None:
+    """Write the whole file or none of it. Text is UTF-8."""
+    with writing(path, overwrite=overwrite) as file:
+        file.write(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,139 @@
+"""A bundle of rays through a lens: launch, propagation and aiming.
+
+`surfaces` is an array of SURFACE, `index[s]` the index after surface s at the bundle's wavelength,
+and `path` an array of HIT, one for each surface.
+"""
+
+from math import sqrt
+
+from lenswright.arrays import Floats, Record, Records
+from lenswright.compiled import inline, inner
+from lenswright.simd import WIDTH, Pack, largest, load, store
+from lenswright.trace.layout import LANES
+from lenswright.trace.surface import Vector, meet_asphere, meet_sphere, refract
+
+
+@inline
+def position(rays: Record, i: int) -> Vector:
+    return load(rays.x, i), load(rays.y, i), load(rays.z, i)
+
+
+@inline
+def direction(rays: Record, i: int) -> Vector:
+    return load(rays.l, i), load(rays.m, i), load(rays.n, i)
+
+
+@inline
+def put_rays(rays: Record, i: int, point: Vector, heading: Vector) -> None:
+    store(rays.x, i, point[0])
+    store(rays.y, i, point[1])
+    store(rays.z, i, point[2])
+    store(rays.l, i, heading[0])
+    store(rays.m, i, heading[1])
+    store(rays.n, i, heading[2])
+
+
+@inner
+def launch(bundle: Record, start: Record) -> None:
+    """Turn each (u, v) into a ray, on a wavefront of the incoming beam."""
+    for i in range(0, LANES, WIDTH):
+        u, v = load(bundle.u, i), load(bundle.v, i)
+        sin, cos = load(bundle.sin, i), load(bundle.cos, i)
+        y, z, zero = load(bundle.y, i), load(bundle.z, i), 0.0 * sin
+        if bundle.finite:
+            unit = 1.0 / sqrt(1.0 + u * u + v * v)
+            heading = (unit * u, unit * (sin + v * cos), unit * (cos - v * sin))
+            put_rays(start, i, (zero, y, z), heading)
+        else:
+            put_rays(start, i, (u, y + v * cos, z - v * sin), (zero, sin, cos))
+
+
+@inline
+def _leave(
+    rays: Record, i: int, mu: float, heading: Vector, met: tuple[Pack, Vector, Vector, Pack]
+) -> None:
+    distance, hit, normal, cos_in = met
+    outgoing, cos_out = refract(mu, heading, normal, cos_in)
+    put_rays(rays, i, hit, outgoing)
+    store(rays.distance, i, distance)
+    store(rays.cos_in, i, cos_in)
+    store(rays.cos_out, i, cos_out)
+
+
+@inner
+def propagate(surfaces: Records, index: Floats, path: Records, first: int, last: int) -> None:
+    """Carry the rays in `path[first]` on to surface `last`."""
+    for s in range(first + 1, last + 1):
+        surface, before, here = surfaces[s], path[s - 1], path[s]
+        c, gap, mu = surface.curvature, surfaces[s - 1].thickness, index[s - 1] / index[s]
+        spherical = surface.powers == 0 and surface.conic == 0.0
+        for i in range(0, LANES, WIDTH):
+            x, y, z = position(before, i)
+            heading = direction(before, i)
+            if spherical:
+                _leave(here, i, mu, heading, meet_sphere(c, (x, y, z - gap), heading))
+            else:
+                _leave(here, i, mu, heading, meet_asphere(surface, (x, y, z - gap), heading))
+
+
+@inner
+def aim(
+    surfaces: Records,
+    index: Floats,
+    bundle: Record,
+    path: Records,
+    stop: int,
+    radius: float,
+    tolerance: float,
+    passes: int,
+) -> bool:
+    """Move each (u, v) until its ray meets the stop where it should, by Broyden's method.
+
+    The bundle must come with a guess of (u, v) and of its change per mm in the stop. A `radius` of
+    0 says that lane 0 holds the axial marginal ray, whose height sizes the stop. The rays are left
+    at the stop. Returns whether all that got there are within `tolerance` stop radii.
+    """
+    rays = path[stop]
+    for attempt in range(passes):
+        launch(bundle, path[0])
+        propagate(surfaces, index, path, 0, stop)
+        size = radius if radius else rays.y[0]
+        allowed = (tolerance * size) ** 2
+        done = True
+        for i in range(0, LANES, WIDTH):
+            miss_x = load(rays.x, i) - size * load(bundle.pupil_x, i)
+            miss_y = load(rays.y, i) - size * load(bundle.pupil_y, i)
+            if attempt:
+                _learn(bundle, i, miss_x, miss_y, 1e-2 * allowed)
+            store(bundle.miss_x, i, miss_x)
+            store(bundle.miss_y, i, miss_y)
+            if largest(miss_x * miss_x + miss_y * miss_y) > allowed:
+                done = False
+        if done or attempt == passes - 1:
+            return done
+        for i in range(0, LANES, WIDTH):
+            du, dv = across(bundle, i, load(bundle.miss_x, i), load(bundle.miss_y, i))
+            store(bundle.u, i, load(bundle.u, i) - du)
+            store(bundle.v, i, load(bundle.v, i) - dv)
+    return False
+
+
+@inline
+def across(bundle: Record, i: int, x: Pack, y: Pack) -> tuple[Pack, Pack]:
+    """The change of (u, v) that moves a ray by (x, y) in the stop."""
+    return (
+        load(bundle.u_x, i) * x + load(bundle.u_y, i) * y,
+        load(bundle.v_x, i) * x + load(bundle.v_y, i) * y,
+    )
+
+
+@inline
+def _learn(bundle: Record, i: int, miss_x: Pack, miss_y: Pack, noise: float) -> None:
+    """Broyden's second update: the last step should have removed the whole miss."""
+    moved_x, moved_y = miss_x - load(bundle.miss_x, i), miss_y - load(bundle.miss_y, i)
+    weight = 1.0 / (moved_x * moved_x + moved_y * moved_y + noise)
+    du, dv = across(bundle, i, weight * miss_x, weight * miss_y)
+    store(bundle.u_x, i, load(bundle.u_x, i) - du * moved_x)
+    store(bundle.u_y, i, load(bundle.u_y, i) - du * moved_y)
+    store(bundle.v_x, i, load(bundle.v_x, i) - dv * moved_x)
+    store(bundle.v_y, i, load(bundle.v_y, i) - dv * moved_y)

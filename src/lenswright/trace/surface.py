@@ -1,0 +1,119 @@
+"""One ray at one surface, and the adjoint of that step. Each argument is a number or a pack."""
+
+from math import sqrt
+from typing import TypeAlias
+
+from lenswright.arrays import Record
+from lenswright.compiled import inline, inner
+from lenswright.simd import Pack, at_least, largest
+
+Vector: TypeAlias = tuple[Pack, Pack, Pack]
+
+_ON_SURFACE_MM = 1e-11
+_NEWTON_STEPS = 30
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Pack:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def along(point: Vector, distance: Pack, direction: Vector) -> Vector:
+    return (
+        point[0] + distance * direction[0],
+        point[1] + distance * direction[1],
+        point[2] + distance * direction[2],
+    )
+
+
+@inline
+def scaled(factor: Pack, a: Vector) -> Vector:
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@inline
+def sphere_normal(c: float, point: Vector) -> Vector:
+    return -c * point[0], -c * point[1], 1.0 - c * point[2]
+
+
+@inline
+def meet_sphere(c: float, point: Vector, direction: Vector) -> tuple[Pack, Vector, Vector, Pack]:
+    """The distance to the surface, the point and normal there, and the cosine of incidence."""
+    # From the point nearest the vertex, the root is well conditioned even inside a ball lens.
+    lead = -dot(point, direction)
+    near = along(point, lead, direction)
+    f = c * dot(near, near) - 2.0 * near[2]
+    cos_in = sqrt(direction[2] * direction[2] - c * f)
+    rest = f / (direction[2] + cos_in)  # this root stays finite on a flat surface
+    hit = along(near, rest, direction)
+    return lead + rest, hit, sphere_normal(c, hit), cos_in
+
+
+@inner
+def meet_asphere(
+    surface: Record, point: Vector, direction: Vector
+) -> tuple[Pack, Vector, Vector, Pack]:
+    """As `meet_sphere`, for packs, by Newton's method from the conic."""
+    c, k = surface.curvature, surface.conic
+    lead = -dot(point, direction)
+    near = along(point, lead, direction)
+    f = c * (dot(near, near) + k * near[2] * near[2]) - 2.0 * near[2]
+    g = direction[2] * (1.0 - c * k * near[2])
+    square = g * g - c * (1.0 + k * direction[2] * direction[2]) * f
+    rest = f / (g + sqrt(at_least(square, 0.0)))  # a ray can miss the conic and meet the asphere
+    for _ in range(_NEWTON_STEPS):
+        hit = along(near, rest, direction)
+        r2 = hit[0] * hit[0] + hit[1] * hit[1]
+        r = sqrt(r2 + 1e-200)
+        inside = 1.0 - (1.0 + k) * c * c * r2
+        root = sqrt(at_least(inside, 1e-12))
+        terms = slope = 0.0 * r
+        for power in range(surface.powers, 0, -1):
+            terms = terms * r + surface.asphere[power - 1]
+            slope = slope * r + power * surface.asphere[power - 1]
+        lean = c / root + slope / r
+        gradient = (-lean * hit[0], -lean * hit[1], 0.0 * r + 1.0)
+        miss = c * r2 / (1.0 + root) + terms * r - hit[2]
+        if not largest(abs(miss)) > _ON_SURFACE_MM:
+            break
+        rest = rest + miss / dot(gradient, direction)
+    normal = scaled(1.0 / sqrt(dot(gradient, gradient)), gradient)
+    cos_in = dot(normal, direction)
+    # NaN where the ray is not on the surface, is past its rim, or meets it from behind.
+    failed = 0.0 * (sqrt(100 * _ON_SURFACE_MM - abs(miss)) + sqrt(inside) + sqrt(cos_in))
+    return lead + rest + failed, along(hit, failed, direction), normal, cos_in + failed
+
+
+@inline
+def refract(mu: float, direction: Vector, normal: Vector, cos_in: Pack) -> tuple[Vector, Pack]:
+    """The new direction and the cosine of refraction, for the index ratio mu = n/n′."""
+    cos_out = sqrt((1.0 - mu * mu) + mu * mu * (cos_in * cos_in))
+    return along(scaled(mu, direction), cos_out - mu * cos_in, normal), cos_out
+
+
+@inline
+def sphere_adjoint(
+    c: float,
+    mu: float,
+    incoming: Vector,
+    hit: Vector,
+    outgoing: Vector,
+    travel: Vector,
+    by_point: Vector,
+    by_direction: Vector,
+) -> tuple[Vector, Vector, Pack, Pack]:
+    """Carry derivatives by the outgoing ray back to the incoming one, the curvature and ln mu.
+
+    `travel` is the distance and the cosines of incidence and refraction.
+    """
+    distance, cos_in, cos_out = travel
+    normal = sphere_normal(c, hit)
+    g = cos_out - mu * cos_in
+    w = along(by_direction, -dot(normal, by_direction) / cos_out, outgoing)
+    p = along(by_point, -c * g, w)
+    a = dot(p, incoming) / cos_in
+    by_start = along(p, -a, normal)
+    turned = scaled(mu, w)
+    by_curvature = 0.5 * a * dot(hit, hit) - g * dot(w, hit)
+    return by_start, along(turned, distance, by_start), by_curvature, dot(turned, incoming)
