@@ -6,7 +6,7 @@ from pathlib import Path
 from lenswright.errors import FileError, GlassError
 from lenswright.files import PathLike, read_text
 from lenswright.formats.numerals import number, shifted
-from lenswright.glass.dispersion import MAX_COEFFICIENTS
+from lenswright.glass.dispersion import FORMULAS, MAX_COEFFICIENTS
 from lenswright.glass.glass import Glass, Status
 
 MAX_MB = 20
@@ -46,6 +46,8 @@ def _glass(record: _Record, maker: str) -> Glass:
     coefficients = [number(word) for word in record["CD"][0][:MAX_COEFFICIENTS]]
     while coefficients[1:] and coefficients[-1] == 0:
         coefficients.pop()
+    if not 1 <= number(head[1]) <= max(FORMULAS):
+        raise FileError(f"Its dispersion formula {head[1]} is not one of 1 to {max(FORMULAS)}.")
     low, high = (_fact(record, "LD", i) for i in (0, 1))
     cost, density = _fact(record, "OD", 0), _fact(record, "ED", 2)
     return Glass(

@@ -17,6 +17,19 @@ def number(word: str) -> float:
     return value
 
 
+def whole(word: str) -> int:
+    """A count or a surface's number, which some programs write with a decimal point."""
+    value = number(word)
+    if value % 1 or abs(value) > 1e6:
+        raise FileError(f"'{word:.40}' stands where a small whole number is needed.")
+    return int(value)
+
+
+def distance(word: str) -> float:
+    """A number that may be infinite."""
+    return math.inf if word.upper().lstrip("+-") in ("INF", "INFINITY") else number(word)
+
+
 def numeral(value: float) -> str:
     """The shortest text that reads back as this very number."""
     return repr(float(value) + 0.0).removesuffix(".0").upper()

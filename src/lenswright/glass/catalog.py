@@ -22,7 +22,13 @@ _parsed = cache(parse_line)
 class Catalog:
     """The glass of several makers. Names match exactly, in any letter case."""
 
-    def __init__(self, entries: _Entries, unportable: frozenset[tuple[str, str]] = frozenset()):
+    def __init__(
+        self,
+        entries: _Entries,
+        unportable: frozenset[tuple[str, str]] = frozenset(),
+        added_makers: tuple[str, ...] = (),
+    ):
+        self.added_makers = added_makers  # those that came through `with_glasses`
         self._entries = entries
         self._unportable = unportable
 
@@ -63,7 +69,7 @@ class Catalog:
             maker: {**self._entries.get(maker, {}), **added.get(maker, {})}
             for maker in (*added, *self._entries)
         }
-        return Catalog(merged, self._unportable)
+        return Catalog(merged, self._unportable, (*added, *self.added_makers))
 
     def is_portable(self, glass: Glass, makers: Iterable[str] = ()) -> bool:
         """Whether other programs get this glass from its name, in a file that lists `makers`."""

@@ -1,15 +1,18 @@
 """The dispersion formulas of AGF catalogs, under their numbers in that format.
 
-Each takes its coefficients in the catalog's order and a wavelength in µm, as a number or an array.
+Each takes its coefficients in the catalog's order and a wavelength in µm.
 """
 
+import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 Coefficients = Sequence[float]
 Formula = Callable[[Coefficients, Any], Any]
 
-SCHOTT, SELLMEIER, HERZBERGER, CONRADY, SELLMEIER_5, EXTENDED = 1, 2, 3, 5, 11, 10
+TABULATED = 0  # our own: pairs of a wavelength in µm, ascending, and the index there
+SCHOTT, SELLMEIER, HERZBERGER, CONRADY, EXTENDED, SELLMEIER_5 = 1, 2, 3, 5, 10, 11
 MAX_COEFFICIENTS = 10
 
 LINES_NM = {
@@ -50,7 +53,18 @@ def _sellmeier_2(k: Coefficients, um: Any) -> Any:
     return (1 + k[0] + k[1] * um**2 / (um**2 - k[2] ** 2) + k[3] / (um**2 - k[4] ** 2)) ** 0.5
 
 
+def _interpolated(k: Coefficients, um: Any) -> Any:
+    """The cubic in 1/λ through the four nearest points, which follows glass closely."""
+    first = max(0, min(bisect(k[::2], um) - 2, len(k) // 2 - 4))
+    points = list(zip(k[::2], k[1::2], strict=True))[first : first + 4]
+    return sum(
+        index * math.prod((1 / um - 1 / b) / (1 / a - 1 / b) for b, _ in points if b != a)
+        for a, index in points
+    )
+
+
 FORMULAS: dict[int, Formula] = {
+    TABULATED: _interpolated,
     SCHOTT: _power_series(0, 2, -2, -4, -6, -8),
     SELLMEIER: _sellmeier(3),
     HERZBERGER: _herzberger,

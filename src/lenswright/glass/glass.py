@@ -1,6 +1,7 @@
 """One optical material: its dispersion, and what its maker says about it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, Self, get_args, overload
@@ -9,7 +10,7 @@ import numpy as np
 
 from lenswright.arrays import Floats
 from lenswright.errors import GlassError
-from lenswright.glass.dispersion import FORMULAS, HERZBERGER, LINES_NM, MAX_COEFFICIENTS
+from lenswright.glass.dispersion import FORMULAS, HERZBERGER, LINES_NM, MAX_COEFFICIENTS, TABULATED
 
 Status = Literal[
     "standard",
@@ -49,7 +50,12 @@ class Glass:
         numbers = (self.nd, self.vd, *self.coefficients, *self.range_nm)
         if self.formula not in FORMULAS:
             raise GlassError(f"{self} has the unknown dispersion formula {self.formula}.")
-        if not 0 < len(self.coefficients) <= MAX_COEFFICIENTS:
+        if self.formula == TABULATED:
+            um = self.coefficients[::2]
+            ascending = all(a < b for a, b in zip((0, *um), um, strict=False))
+            if not (um and ascending and len(self.coefficients) % 2 == 0):
+                raise GlassError(f"{self} needs one index at each of some distinct wavelengths.")
+        elif not 0 < len(self.coefficients) <= MAX_COEFFICIENTS:
             raise GlassError(f"{self} needs 1 to {MAX_COEFFICIENTS} dispersion coefficients.")
         if not all(map(math.isfinite, numbers)):
             raise GlassError(f"{self} has a dispersion value that is not a finite number.")
@@ -82,7 +88,8 @@ class Glass:
                 f"{self} has no index at {wavelength_nm:g} nm: its data run from {low:g} to "
                 f"{high:g} nm. Check the wavelength and its unit, or use another glass."
             )
-        padded = self.coefficients + (0.0,) * (MAX_COEFFICIENTS - len(self.coefficients))
+        count = 0 if self.formula == TABULATED else MAX_COEFFICIENTS
+        padded = self.coefficients + (0.0,) * (count - len(self.coefficients))
         try:
             index = FORMULAS[self.formula](padded, float(wavelength_nm) / 1000)
         except ArithmeticError:
@@ -134,6 +141,14 @@ def model_glass(nd: float, vd: float, dpgf: float = 0.0, *, name: str = "") -> G
     wanted = [nd, spread, spread * (_normal_pgf(vd) + dpgf), spread * normal_pct]
     terms = tuple(math.fsum(map(float.__mul__, row, wanted)) for row in _herzberger_solver())
     return Glass(name, "", nd, vd, HERZBERGER, terms, _MODEL_RANGE_NM, status="model")
+
+
+def tabulated_glass(name: str, indices: Iterable[tuple[float, float]]) -> Glass:
+    """A glass from pairs of a wavelength in nm and the index there. One pair holds everywhere."""
+    points = sorted(indices)
+    span = (points[0][0], points[-1][0]) if len(points) > 1 else ANY_WAVELENGTH_NM
+    table = tuple(value for nm, index in points for value in (nm / 1000, index))
+    return Glass(name, "", 1.0, 0.0, TABULATED, table, span).with_computed_nd_vd()
 
 
 def _normal_pgf(vd: float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 from lenswright.errors import LensError
@@ -20,7 +20,7 @@ ApertureKind = Literal[
 FieldKind = Literal["angle", "object_height", "paraxial_image_height", "real_image_height"]
 
 MAX_SURFACES = 1000
-MAX_ASPHERE_POWER = 480
+MAX_ASPHERE_POWER = 60
 MAX_FIELDS = MAX_WAVELENGTHS = 200
 _LARGEST = 1e30  # beyond any lens, and small enough that products stay finite
 
@@ -227,7 +227,7 @@ def _check_light(lens: Lens) -> None:
         raise LensError(f"The aperture ({kind}) is {size:g}. It must be a positive number.")
     if not (lens.object_distance == math.inf or _are_finite(lens.object_distance)):
         raise LensError("The object distance must be a number, or positive infinity.")
-    if not all(_are_finite(*astuple(field)) and field.weight >= 0 for field in lens.fields):
+    if not all(_are_finite(*vars(field).values()) and field.weight >= 0 for field in lens.fields):
         raise LensError("Each field needs finite values, and a weight of 0 or more.")
     for wavelength in lens.wavelengths:
         if not (0 < wavelength.nm < _LARGEST and 0 <= wavelength.weight < _LARGEST):

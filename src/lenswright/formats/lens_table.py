@@ -1,0 +1,276 @@
+"""Prescriptions typed from a patent or a book: a row a surface, and a few settings."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import cast
+
+from lenswright.errors import FileError, GlassError
+from lenswright.formats.draft import Draft, SurfaceDraft
+from lenswright.formats.glass_names import GlassName
+from lenswright.formats.tables import Row, Table
+from lenswright.glass.dispersion import LINES_NM
+from lenswright.glass.glass import Glass, model_glass
+from lenswright.lens.prescription import Aperture, ApertureKind, Field, FieldKind, Wavelength
+
+# Column titles, without letter case, blanks, punctuation and units. The longer ones come first.
+_TITLES = {
+    "semi_diameter": r"(clear|effective)?(semidia(meter)?|semiaperture|halfdiameter)|"
+    r"(clear|effective|aperture)radius|sd",
+    "diameter": r"(clear|effective|outer)?dia(meter)?|clearaperture|ca",
+    "surface": r"surf(ace)?(number|no|nr)?|number|no|nr|#|s|i",
+    "radius": r"(curvature)?radius(ofcurvature)?|radii|rdy|ri?",
+    "curvature": r"curvature|curv|cuy|c",
+    "thickness": r"(axial|surface|center|centre)?(thickness|distance|spacing|separation)|"
+    r"thick|thi|di?|t",
+    "nd": r"(refractive)?index(ofrefraction)?(nd)?|ndi?|ni?",
+    "vd": r"abbes?(number|no)?([v\u03bd]d)?|[v\u03bd]d?i?|nud?",
+    "glass": r"(glass|material)(name|type)?|medium",
+    "conic": r"conic(constant)?|k",
+    "term": r"a\d{1,2}",
+    "comment": r"comments?|notes?|remarks?|label",
+}
+_GLASS_COLUMNS = ("glass", "nd", "vd")
+_UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_FLAT = ("inf", "infinity", "infinite", "∞", "flat", "plane", "plano", "planar")
+_BLANK = ("", "-", "--", "–", "—", "air")
+_STOP = re.compile(r"\b(sto?p?|aperture|diaphragm|iris|as)\b|\d(as|s)$", re.IGNORECASE)
+_APERTURES = ("f_number", "entrance_pupil", "object_na", "image_na")
+_FIELDS = {"half_field_deg": "angle", "image_height": "real_image_height"}
+_SETTINGS = (
+    *_APERTURES,
+    *_FIELDS,
+    "object_height",
+    "wavelengths",
+    "object_distance",
+    "stop",
+    "unit",
+)
+_SETTING = re.compile(rf"({'|'.join(_SETTINGS)})s?\s*(?:[=:]\s*|\s|$)(.*)", re.IGNORECASE)
+_EXAMPLE = "Each row holds a radius, a thickness, and a glass name or nd and Vd."
+
+
+@dataclass
+class _Reader:
+    table: Table
+    draft: Draft
+    line: int = 0
+
+    def number(self, cell: str, what: str) -> float:
+        if cell.lower().lstrip("+-") in _FLAT:
+            return math.inf
+        value = self.table.number(cell, self.line)
+        if value is None:
+            raise FileError(f"Line {self.line}: the {what} '{cell:.40}' is not a number.")
+        return value
+
+    def is_number(self, cell: str) -> bool:
+        return cell.lower().lstrip("+-") in _FLAT or self.table.number(cell, self.line) is not None
+
+    def read_setting(self, row: Row) -> bool:
+        """Apply a row such as `f_number = 2.8`, if it is one."""
+        match = _SETTING.fullmatch(" ".join(row.cells))
+        key, words = (match[1].lower(), match[2].lstrip("=: ").split()) if match else ("", [])
+        if not words or (key == "stop" and (len(words) > 1 or "=" not in " ".join(row.cells))):
+            return False  # a surface's row can start with "stop" too
+        draft, words = self.draft, [word.strip("[],;\"'") for word in words]
+        if key == "unit":
+            if words[0].lower() not in _UNITS_MM:
+                raise FileError(f"Line {self.line}: the unit is none of {', '.join(_UNITS_MM)}.")
+            draft.unit_mm = _UNITS_MM[words[0].lower()]
+        elif key == "wavelengths":
+            nms = [LINES_NM.get(word) or self.number(word, "wavelength") for word in words if word]
+            draft.wavelengths = [Wavelength(nm) for nm in nms]
+        elif len(words) > 1:
+            raise FileError(f"Line {self.line}: {key} takes one number, with a decimal point.")
+        else:
+            self._set(key, self.number(words[0], key))
+        return True
+
+    def _set(self, key: str, value: float) -> None:
+        draft = self.draft
+        if key == "object_distance":
+            draft.surfaces[0].thickness = value
+        elif key == "stop":
+            draft.stop = int(min(value, 1e6))
+        elif key in _APERTURES:
+            draft.aperture = Aperture(cast(ApertureKind, key), value)
+        else:
+            draft.field_kind = cast(FieldKind, _FIELDS.get(key, key))
+            draft.fields = [Field(share * value) for share in ((0, 0.7, 1) if value else (0,))]
+
+    def cells_by_title(self, cells: list[str], titles: list[str]) -> dict[str, str]:
+        """Where blanks part the cells, an empty one leaves no trace and has to be inferred."""
+        if self.table.notation.separator == " " and len(cells) < len(titles):
+            start = min(
+                (titles.index(t) for t in _GLASS_COLUMNS if t in titles), default=len(cells)
+            )
+            given = self._glass_cells(cells[start:]) if start < len(cells) else {}
+            after = [t for t in titles[start:] if t not in _GLASS_COLUMNS]
+            if len(cells) - start == len(after) or "glass" in given:
+                given = {t: cell for t, cell in given.items() if t == "glass"}
+            titles = [t for t in titles if t not in _GLASS_COLUMNS or t in given]
+        if len(cells) > len(titles) and not cells[len(titles)].startswith("#"):
+            raise FileError(f"Line {self.line} has more cells than the header has columns.")
+        return dict(zip(titles, cells, strict=False))
+
+    def cells_by_place(self, cells: list[str], is_numbered: bool) -> dict[str, str]:
+        titles = ["surface"] * is_numbered + ["radius", "thickness"]
+        rest = [cell for cell in cells[len(titles) :] if cell]
+        glass = self._glass_cells(rest)
+        if len(rest) > len(glass):
+            raise FileError(
+                f"Line {self.line} has more than a radius, a thickness and a glass. Put a header "
+                "above the table that names its columns."
+            )
+        return dict(zip(titles, cells, strict=False)) | glass
+
+    def _glass_cells(self, cells: list[str]) -> dict[str, str]:
+        named = bool(cells) and not self.is_number(cells[0])
+        return dict(zip(_GLASS_COLUMNS[0 if named else 1 :], cells, strict=False))
+
+    def surface(self, cells: dict[str, str]) -> SurfaceDraft:
+        given = {title: cell for title, cell in cells.items() if cell.lower() not in _BLANK}
+        surface = SurfaceDraft()
+        for title, cell in given.items():
+            if title in ("surface", "comment", *_GLASS_COLUMNS):
+                continue
+            if title in ("radius", "curvature"):
+                cell = _BRACKETS.sub("", _STOP.sub("", cell)).strip("* ") or "0"
+            value = self.number(cell, title.replace("_", "-"))
+            if title == "radius":
+                surface.curvature = 1 / value if value else 0.0
+            elif title == "diameter":
+                surface.semi_diameter = value / 2
+            elif title[1:].isdigit():
+                surface.terms[int(title[1:])] = value
+            else:
+                setattr(surface, title, value)
+        if given.get("glass", "").lower() in ("mirror", "refl"):
+            surface.untraceable.add("a mirror")
+        try:
+            surface.glass = self._glass(given)
+        except GlassError as error:
+            raise GlassError(f"Line {self.line}: {error}") from None
+        return surface
+
+    def _glass(self, given: dict[str, str]) -> Glass | GlassName | None:
+        name = given.get("glass", "")
+        if "nd" in given and not name and not self.is_number(given["nd"]):
+            name = given.pop("nd")
+        elif pair := re.fullmatch(r"([\d.,]+)(?:\s*[/:\s]\s*([\d.,]+))?", name):
+            name, given = "", {"nd": pair[1], "vd": pair[2] or given.get("vd", "0")}
+        nd, vd = (self.number(given.get(title, "0"), title) for title in ("nd", "vd"))
+        if name and not _STOP.fullmatch(name):
+            maker, _, bare = name.rpartition(":")
+            return GlassName(bare, maker, nd, vd)
+        if nd not in (0, 1) and not vd:
+            self.draft.notes.append("A glass without Vd has the same index at every wavelength.")
+        return None if nd in (0, 1) else model_glass(nd, vd)
+
+
+def table_draft(table: Table) -> Draft:
+    """What the table says. Without settings, the lens is on axis in d, F and C light."""
+    draft = Draft([SurfaceDraft(thickness=math.inf)], hyphens_optional=True)
+    draft.wavelengths = [Wavelength(LINES_NM[line]) for line in "dFC"]
+    reader = _Reader(table, draft)
+    titles: list[str] = []
+    rows: list[Row] = []
+    for row in table.rows:
+        reader.line = row.line
+        if not titles and (titles := _titles(row, table, draft)):
+            rows = []  # what stands above the header is a title
+        elif not (row.cells[0].startswith("#") or reader.read_setting(row)):
+            starts = any(map(reader.is_number, row.cells[:1])) or _is_named(row.cells[0])
+            if titles or rows or (starts and sum(map(reader.is_number, row.cells)) > 1):
+                rows.append(row)
+    if not rows:
+        raise FileError(f"It holds no prescription. {_EXAMPLE}")
+    labels = [re.sub(r"\D", "", row.cells[0]) for row in rows if not _is_named(row.cells[0])]
+    counted = [int(label[:9] or -1) for label in labels]
+    is_numbered = len(counted) > 1 and all(0 < b - a <= 2 for a, b in pairwise(counted))
+    for row in rows:
+        reader.line = row.line
+        if titles:
+            cells = reader.cells_by_title(_joined_label(row.cells, table), titles)
+        else:
+            cells = reader.cells_by_place(
+                _joined_label(row.cells, table), is_numbered and counted[0] < 2
+            )
+        _add_row(reader, cells, is_last=row is rows[-1])
+    return draft
+
+
+def _add_row(reader: _Reader, cells: dict[str, str], *, is_last: bool) -> None:
+    draft, surface = reader.draft, reader.surface(cells)
+    label = cells.get("surface", "").lower()
+    if len(draft.surfaces) == 1 and (
+        re.match(r"0$|0\W|ob", label) or surface.thickness == math.inf
+    ):
+        has_distance = cells.get("thickness", "").lower() not in _BLANK
+        draft.surfaces[0] = surface if has_distance else draft.surfaces[0]
+        return
+    if any(_STOP.search(cells.get(title, "")) for title in ("surface", "radius", "comment")):
+        draft.stop = len(draft.surfaces)
+    if "*" in label + cells.get("radius", "") and not (surface.conic or surface.terms):
+        raise FileError(
+            f"Line {reader.line} marks an asphere with *, but gives no terms. Add columns k, "
+            "A4, A6 and so on, or remove the mark."
+        )
+    has_thickness = cells.get("thickness", "").lower() not in _BLANK
+    if not (has_thickness or is_last):
+        raise FileError(f"Line {reader.line} has no thickness. {_EXAMPLE}")
+    draft.add(surface)
+    if is_last and "im" not in label:
+        draft.add(SurfaceDraft())
+        draft.focus = not surface.thickness
+        if draft.focus:
+            draft.notes.append(
+                "The last row has no thickness, so the image is at the paraxial focus."
+            )
+
+
+def _is_named(cell: str) -> bool:
+    return bool(_STOP.fullmatch(cell) or re.match(r"ob[j ]|im[ag]", cell, re.IGNORECASE))
+
+
+def _joined_label(cells: list[str], table: Table) -> list[str]:
+    """Between blanks, `5 (stop)` is still one cell."""
+    if table.notation.separator == " " and cells[1:] and _BRACKETS.fullmatch(cells[1]):
+        return [f"{cells[0]} {cells[1]}", *cells[2:]]
+    return cells
+
+
+def _titles(row: Row, table: Table, draft: Draft) -> list[str]:
+    """The columns that this row names, or none if it is not the header."""
+    text = "\t".join(row.cells).lower()
+    units = [_UNITS_MM[unit] for unit in _BRACKETS.findall(text) if unit in _UNITS_MM]
+    cells = [
+        re.sub(r"[\W_]|(?<=[\W_])mm$", "", cell.replace("#", "no"))
+        for cell in _BRACKETS.sub("", text).split("\t")
+    ]
+    by_blanks = table.notation.separator == " "
+    cells = [cell for cell in cells if cell or not by_blanks]
+    titles: list[str] = []
+    unknown = []
+    while cells and len(cells) < 100:
+        # Between blanks, a title of up to three words has fallen into several cells.
+        for count in (3, 2, 1) if by_blanks else (1,):
+            words = "".join(cells[:count])
+            is_whole = count == 1 or len(cells[0]) > 2
+            title = next((t for t, form in _TITLES.items() if re.fullmatch(form, words)), "")
+            if title and is_whole:
+                break
+        unknown += [words] if words and not title else []
+        titles.append(words if title == "term" else title or ("comment" if titles else "surface"))
+        del cells[:count]
+    if "thickness" not in titles or not {"radius", "curvature"} & set(titles):
+        return []
+    if twice := [t for t in titles if t != "comment" and titles.count(t) > 1]:
+        raise FileError(f"Line {row.line}: two columns hold the {twice[0]}. Keep one.")
+    if unknown:
+        draft.notes.append(f"Columns left out: {', '.join(unknown):.200}.")
+    draft.unit_mm = units[0] if units else draft.unit_mm
+    return titles

@@ -1,0 +1,63 @@
+"""Glass as CODE V sequence files write it: by name, by code, or from a private catalog."""
+
+import re
+from dataclasses import dataclass, field
+
+from lenswright.errors import FileError, GlassError
+from lenswright.formats.glass_names import GlassName
+from lenswright.formats.numerals import number
+from lenswright.formats.seq_commands import Command
+from lenswright.glass.dispersion import EXTENDED
+from lenswright.glass.glass import ANY_WAVELENGTH_NM, Glass, model_glass, tabulated_glass
+
+# The digits of nd − 1, then those of Vd / 100: 517.642, 516800.641700 or 517642.
+_CODE = re.compile(r"(\d{3,12})\.(\d{1,12})|(\d{3})(\d{3})", re.ASCII)
+_LAURENT_TERMS = 8
+
+
+@dataclass
+class PrivateCatalog:
+    """The glass between PRV and END. An entry is read only if the lens uses it."""
+
+    wavelengths_nm: list[float] = field(default_factory=list)
+    entries: dict[str, tuple[list[float], list[str]]] = field(default_factory=dict)
+
+    def read(self, command: Command) -> None:
+        if command.name == "PWL":
+            self.wavelengths_nm = [number(word) for word in command.words]
+        elif command.name[0] in "'\"":
+            self.entries[command.name.strip("'\"")] = (self.wavelengths_nm, command.words)
+
+    def glass(self, word: str) -> Glass | GlassName | None:
+        """What the word in a surface's glass column stands for."""
+        name = word.strip("'\"")
+        if name in self.entries:
+            return self._private(name)
+        if name.upper() in ("", "AIR"):
+            return None
+        if code := _CODE.fullmatch(name):
+            nd, vd = (digits for digits in code.groups() if digits)
+            return model_glass(float(f"1.{nd}"), float(f"0.{vd}e2"))
+        if ":" in name:
+            nd, _, vd = name.partition(":")
+            return model_glass(number(nd), number(vd))
+        bare, _, maker = name.rpartition("_")
+        return GlassName(bare, maker) if bare else GlassName(name)
+
+    def _private(self, name: str) -> Glass:
+        wavelengths_nm, words = self.entries[name]
+        kind = words[0].upper() if words and words[0].isalpha() else ""
+        if kind in ("LAU", "GML"):
+            terms = [number(word) for word in words[1:]]
+            if not any(terms[_LAURENT_TERMS:]):
+                series = tuple(terms[:_LAURENT_TERMS])
+                glass = Glass(name, "", 1.0, 0.0, EXTENDED, series, ANY_WAVELENGTH_NM)
+                return glass.with_computed_nd_vd()
+        if kind:
+            raise GlassError(
+                f"The private glass '{name:.40}' uses the formula {kind:.20}, which is not read. "
+                "List its indices under PWL instead."
+            )
+        if not words or len(words) != len(wavelengths_nm):
+            raise FileError(f"The private glass '{name:.40}' needs one index for each PWL value.")
+        return tabulated_glass(name, zip(wavelengths_nm, map(number, words), strict=True))
