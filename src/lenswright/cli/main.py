@@ -9,6 +9,7 @@ import sys
 import typer
 
 from lenswright import __version__
+from lenswright.cli.convert import convert
 from lenswright.errors import LenswrightError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(convert)
 
 
 def _show_version(asked: bool) -> None:
