@@ -11,8 +11,8 @@ from lenswright.errors import FileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-# Left to choose among all code pages, the detector misreads short files of mostly numbers.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# In order of preference. The detector's own ranking misreads short files of mostly numbers.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1", "utf_16_le"]
 
 
 def read_bytes(path: PathLike, *, max_mb: float) -> bytes:
@@ -33,10 +33,10 @@ def read_text(path: PathLike, *, max_mb: float) -> str:
     from charset_normalizer import from_bytes
 
     content = read_bytes(path, max_mb=max_mb)
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not matches:
         raise FileError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(match)
+    return str(min(matches, key=lambda one: ("\0" in str(one), _ENCODINGS.index(one.encoding))))
 
 
 def refuse_existing(path: PathLike) -> None:

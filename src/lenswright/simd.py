@@ -1,9 +1,9 @@
-"""A Numba type for eight float64 values that arithmetic treats as one.
+"""A Numba type for one register of float64 values, which arithmetic treats as one.
 
 Our loops are short (32 rays, about 32 variables). LLVM's vectoriser either unrolls such loops into
-scalars or spends them in its scalar remainder, so kernels say where the vectors are. LLVM splits a
-pack into the registers that the processor has. `+ - * /`, `abs` and `math.sqrt` take packs and
-numbers alike, so a formula written for one ray serves for eight.
+scalars or spends them in its scalar remainder, so kernels say where the vectors are.
+`+ - * /`, `abs` and `math.sqrt` take packs and numbers alike, so a formula written for one ray
+serves for a pack of them.
 """
 
 import math
@@ -11,12 +11,12 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+WIDTH = 8 if binding.get_host_cpu_features().get("avx512f") else 4
 Pack: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -129,7 +129,7 @@ def _largest(_: Any, pack: Any) -> Any:
     return types.float64(_PACK), lower
 
 
-#: load(array, i): items i to i + 7 of a contiguous array, counted flat and not bounds-checked.
+#: load(array, i): WIDTH items of a contiguous array from i on, counted flat and not bounds-checked.
 load = cast(Callable[[Any, int], Pack], intrinsic(_load))
 #: store(array, i, pack or number): the reverse.
 store = cast(Callable[[Any, int, Pack], None], intrinsic(_store))

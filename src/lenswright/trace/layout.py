@@ -41,13 +41,15 @@ HIT = np.dtype(fields("x y z l m n distance cos_in cos_out", np.float64, LANES))
 # and cosine are given. For an object at infinity the offset is a length across the beam; for a
 # finite one it is a tangent about the guide, and (0, y, z) is the object point.
 BUNDLE = np.dtype(
-    fields("y z sin cos u v", np.float64, LANES)
+    fields("y z sin cos", np.float64, LANES)
     + fields("pupil_x pupil_y", np.float64, LANES)  # where to meet the stop, in stop radii
+    + fields("u v", np.float64, LANES)
     + fields("u_x u_y v_x v_y", np.float64, LANES)  # change of (u, v) per mm in the stop
     + fields("miss_x miss_y", np.float64, LANES)  # at the stop, in mm, after aiming
     + fields("finite", np.int64)
     + fields("padding", np.int64, 7)
 )
+AIM_ITEMS = 6 * LANES  # from `u` on: all that aiming learns
 
 # Derivatives of one quantity a ray, by a ray's position and direction, and by its (u, v).
 ADJOINT = np.dtype(fields("x y z l m n u v", np.float64, LANES))

@@ -110,10 +110,11 @@ def sphere_adjoint(
     distance, cos_in, cos_out = travel
     normal = sphere_normal(c, hit)
     g = cos_out - mu * cos_in
-    w = along(by_direction, -dot(normal, by_direction) / cos_out, outgoing)
-    p = along(by_point, -c * g, w)
-    a = dot(p, incoming) / cos_in
-    by_start = along(p, -a, normal)
-    turned = scaled(mu, w)
+    # Both dot products with the incoming ray are rearranged so as not to wait for w.
+    k = dot(normal, by_direction) / cos_out
+    by_ratio = dot(by_direction, outgoing) - k
+    a = (dot(by_point, incoming) - (c / mu) * g * by_ratio) / cos_in
+    w = along(by_direction, -k, outgoing)
+    by_start = along(along(by_point, -c * g, w), -a, normal)
     by_curvature = 0.5 * a * dot(hit, hit) - g * dot(w, hit)
-    return by_start, along(turned, distance, by_start), by_curvature, dot(turned, incoming)
+    return by_start, along(scaled(mu, w), distance, by_start), by_curvature, by_ratio
