@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from known_lenses import build, fisheye, in_optiland, perfect, triplet
 from pytest import approx
-from sample_lenses import build, fisheye, in_optiland, perfect, triplet
 
 from lenswright.analysis.apertures import (
     clear_semi_diameters,

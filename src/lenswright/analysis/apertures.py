@@ -47,9 +47,9 @@ def vignetted(lens: Lens, *, only_failing: bool = False) -> Lens:
     left as it is. With `only_failing`, so is every field whose rays all reach the image.
     """
     edge = rim(_RIM_POINTS)
-    passes = trace(lens, *edge).passed.all(axis=1) if only_failing else _clears(lens, None, *edge)
-    whole = passes.all(axis=1)
-    if whole.all():
+    passes = trace(lens, *edge).passed if only_failing else _clears(lens, None, *edge)
+    whole = [bool(field.all()) for field in passes]
+    if all(whole):
         return lens
     fields = [f if kept else _fit(lens, f) for f, kept in zip(lens.fields, whole, strict=True)]
     return replace(lens, fields=tuple(fields))

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from lenswright.analysis.image_space import image_tilt, is_afocal, require_image
+from lenswright.analysis.reference_sphere import on_sphere
 from lenswright.analysis.sampling import Coverage, Fields, coverage, field_sweep, rim
 from lenswright.arrays import Floats
 from lenswright.errors import LensError
@@ -106,16 +107,12 @@ def distortion(
 def illumination(lens: Lens, fields: Fields = None) -> Illumination:
     """Irradiance follows the projected solid angle of each beam, vignetting factors included."""
     require_image(lens, "image to illuminate")
-    points, primary = swept(lens, fields), [lens.wavelengths[0].nm]
-    values = [field.value for field in points]
-    chief = trace(lens, fields=[0.0, *values], wavelengths_nm=primary)
-    height = chief.y.ravel()
-    tilt = image_tilt(lens, height)
+    points, primary = swept(lens, fields), lens.with_wavelengths([lens.wavelengths[0].nm])
     axis = next((field for field in lens.fields if field.value == 0), Field(0.0))
-    edge = trace(lens, *rim(_RIM_POINTS), fields=[axis, *points], wavelengths_nm=primary)
-    across = edge.cos_y[:, 0] * np.cos(tilt)[:, None] - edge.cos_z[:, 0] * np.sin(tilt)[:, None]
+    edge = on_sphere(primary, *rim(_RIM_POINTS), (axis, *points))
     # The area within a smooth closed curve, from its Fourier series.
-    series = np.fft.fft(edge.cos_x[:, 0] + 1j * across)
+    series = np.fft.fft(edge.aperture_x[:, 0] + 1j * edge.aperture_y[:, 0])
     area = abs(abs(series) ** 2 @ np.fft.fftfreq(_RIM_POINTS))
-    angle = (np.arctan2(chief.cos_y, chief.cos_z).ravel() - tilt) * np.sign(height)
-    return Illumination(coverage(lens, points), 100 * area[1:] / area[0], np.degrees(angle[1:]))
+    chief = trace(primary, fields=[field.value for field in points])
+    angle = (np.arctan2(chief.cos_y, chief.cos_z) - image_tilt(lens, chief.y)) * np.sign(chief.y)
+    return Illumination(coverage(lens, points), 100 * area[1:] / area[0], np.degrees(angle.ravel()))

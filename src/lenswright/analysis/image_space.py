@@ -50,7 +50,7 @@ def sag(surface: Surface, height: Floats) -> Floats:
     c, r = surface.curvature, abs(height)
     with np.errstate(invalid="ignore", over="ignore"):
         z = c * r * r / (1 + np.sqrt(1 - (1 + surface.conic) * (c * r) ** 2))
-        return z + np.polyval((*surface.asphere[::-1], 0.0), r) if surface.asphere else z
+        return np.asarray(z + np.polyval((*surface.asphere[::-1], 0.0), r))
 
 
 def image_tilt(lens: Lens, height: Floats) -> Floats:
