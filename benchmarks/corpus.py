@@ -3,7 +3,7 @@
     python benchmarks/corpus.py ../shared/lenses [--list]
 
 The folder has an index.csv with the columns `file` and `efl_mm`. Each lens that is read is also
-written in each format and read again.
+written in each format, read again, and its rays compared.
 """
 
 import argparse
@@ -18,34 +18,28 @@ import numpy as np
 from lenswright.errors import LenswrightError
 from lenswright.formats.lens_files import read_lens, write_lens
 from lenswright.glass.catalog import bundled
-from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Lens
+from lenswright.trace.rays import trace
 
 SAME_FOCAL_LENGTH = 1e-3
-SAME_NUMBER = 1e-9
+SAME_RAY_MM = 1e-9
 
 
-def ray_data(lens: Lens) -> list[float]:
-    """Every number that a ray depends on."""
-    data = [lens.stop, lens.ray_aiming, 1 / first_order(lens).entrance_pupil_diameter]
-    data.append(np.arctan(lens.object_distance))
-    for surface in (*lens.surfaces, lens.image):
-        data += [surface.curvature, surface.thickness, surface.conic, *surface.asphere]
-    for field in lens.fields:
-        data += vars(field).values()
-    for nm in (lens.wavelengths[0].nm, *sorted(wavelength.nm for wavelength in lens.wavelengths)):
-        data += lens.indices(nm)
-    return data
+def landing_points(lens: Lens) -> np.ndarray:
+    """Where some rays of every field and wavelength meet the image. A failed ray is NaN."""
+    nms = sorted(wavelength.nm for wavelength in lens.wavelengths)
+    rays = trace(lens, [0, 0, 0, 0.7], [0, 1, -1, 0.3], wavelengths_nm=nms, threads=1)
+    return np.array([rays.x, rays.y])
 
 
 def round_trip(lens: Lens, path: Path) -> str:
     try:
         write_lens(lens, path, overwrite=True)
-        before, after = ray_data(lens), ray_data(read_lens(path))
+        before, after = landing_points(lens), landing_points(read_lens(path))
     except LenswrightError as error:
         return f"failed: {error}"
-    same = len(before) == len(after) and np.allclose(before, after, rtol=SAME_NUMBER, atol=0)
-    return "same" if same else "changed"
+    same = np.allclose(before, after, rtol=SAME_RAY_MM, atol=SAME_RAY_MM, equal_nan=True)
+    return "same" if same else f"changed: by {np.nanmax(abs(before - after)):.1e} mm"
 
 
 def main() -> None:
@@ -87,8 +81,7 @@ def main() -> None:
                 count("read, focal length differs", name, f"{lens.efl:.6g}, not {row['efl_mm']}")
             for kind in ("zmx", "seq", "json"):
                 outcome, _, reason = round_trip(lens, Path(folder, f"lens.{kind}")).partition(": ")
-                detail = "" if outcome == "same" else reason or "see its notes"
-                count(f"through .{kind}: {outcome}", name, detail)
+                count(f"through .{kind}: {outcome}", name, reason)
     for outcome, files in sorted(counts.items()):
         print(f"{files:5d}  {outcome}")
 

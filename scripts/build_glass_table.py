@@ -28,6 +28,8 @@ LOOKUP_MAKERS = (
 )
 # Preforms, and a glass's index after moulding or a fast anneal: not blanks that a shop polishes.
 MOULDING_STATES = {"hoya": r"M[PC]-.*|.*\(P\)", "cdgm": r".*-25", "ohara": r"L-.*P"}
+# Their formulas contradict the nd that their catalogs state.
+FAULTY = {("cdgm", "H-TK9"), ("lzos", "LZ_NEWGLASS")}
 CHECKED_NM = np.array([400.0, 486.1327, 587.5618, 656.2725, 1000.0])
 # A tenth of the tolerance on nd of the finest grade that Schott sells.
 SAME_INDEX = 1e-5
@@ -39,7 +41,8 @@ def shelf(path: Path, maker: str) -> Shelf:
     """Of two entries with one name the first counts, as it does in Zemax."""
     glasses: Shelf = {}
     for glass in read_agf(path):
-        glasses.setdefault(glass.name.upper(), replace(glass, maker=maker))
+        if (maker, glass.name) not in FAULTY:
+            glasses.setdefault(glass.name.upper(), replace(glass, maker=maker))
     return glasses
 
 

@@ -20,13 +20,17 @@ _Record = dict[str, list[list[str]]]  # one glass: the words of its lines, by th
 def read_agf(path: PathLike) -> list[Glass]:
     """The glasses of a catalog. Their maker is the file's name, as lens files expect."""
     records: list[_Record] = []
-    for line in read_text(path, max_mb=MAX_MB).splitlines():
-        if words := line.split():
-            key = words[0].upper()
-            if key == "NM":
-                records.append({})
-            if records:
-                records[-1].setdefault(key, []).append(words[1:])
+    values: list[str] = []
+    for words in filter(None, map(str.split, read_text(path, max_mb=MAX_MB).splitlines())):
+        key = words[0].upper()
+        if key[0] in "0123456789+-.":  # some catalogs wrap their long lines
+            values += words
+            continue
+        values = words[1:]
+        if key == "NM":
+            records.append({})
+        if records:
+            records[-1].setdefault(key, []).append(values)
     if not records:
         raise FileError(f"{path} is not an AGF glass catalog: it has no line that starts with NM.")
     glasses = []

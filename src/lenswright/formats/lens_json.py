@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import asdict
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from lenswright.errors import FileError
 from lenswright.glass.glass import Glass
-from lenswright.lens.prescription import Aperture, Field, Lens, Surface, Wavelength
+from lenswright.lens.prescription import Lens, Surface
 
 FORMAT, VERSION = "lenswright-lens", 1
+Item = TypeVar("Item")
 
 
 def lens_to_dict(lens: Lens) -> dict[str, Any]:
@@ -44,34 +46,23 @@ def lens_from_dict(data: Any) -> Lens:
     """The lens that `lens_to_dict` described."""
     check_format(data, FORMAT, VERSION)
     values = {key: value for key, value in data.items() if key not in ("format", "version")}
-    try:
-        glasses = {i: _build(Glass, entry) for i, entry in enumerate(values.pop("glasses", []))}
+    glasses = _validated(Glass, values.pop("glasses", []))
 
-        def glass_at(place: int | None) -> Glass | None:
-            if place is not None and place not in glasses:
-                raise FileError(f"The lens uses glass {place!r:.20}, which `glasses` lacks.")
-            return None if place is None else glasses[place]
+    def glass_at(place: Any) -> Glass | None:
+        if place is not None and place not in range(len(glasses)):
+            raise FileError(f"The lens uses glass {place!r:.20}, which `glasses` lacks.")
+        return None if place is None else glasses[int(place)]
 
-        def surface(entry: dict[str, Any]) -> Any:
-            return _build(Surface, entry | {"glass": glass_at(entry.get("glass"))})
+    def with_glass(entry: Any) -> Any:
+        return entry | {"glass": glass_at(entry.get("glass"))} if isinstance(entry, dict) else entry
 
-        distance = values.get("object_distance")
-        values |= {
-            "aperture": _build(Aperture, values["aperture"]),
-            "surfaces": [surface(entry) for entry in values["surfaces"]],
-            "image": surface(values.get("image", {})),
-            "object_distance": math.inf if distance is None else distance,
-            "object_glass": glass_at(values.get("object_glass")),
-        }
-        for key, kind in (("fields", Field), ("wavelengths", Wavelength)):
-            if key in values:
-                values[key] = [_build(kind, entry) for entry in values[key]]
-        lens: Lens = _build(Lens, values)
-    except KeyError as error:
-        raise FileError(f"The lens lacks the key {error}.") from None
-    except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise FileError(f"The lens has a key or a value of the wrong kind: {error}") from None
-    return lens
+    if isinstance(values.get("surfaces"), list):
+        values["surfaces"] = [with_glass(entry) for entry in values["surfaces"]]
+    if values.get("object_distance") is None:
+        values["object_distance"] = math.inf
+    values["object_glass"] = glass_at(values.get("object_glass"))
+    values["image"] = with_glass(values.get("image", {}))
+    return _validated(Lens, [values])[0]
 
 
 def check_format(data: Any, name: str, newest: int) -> None:
@@ -81,7 +72,7 @@ def check_format(data: Any, name: str, newest: int) -> None:
     if data.get("version") not in range(1, newest + 1):
         raise FileError(
             f"It has version {data.get('version')!r:.20} of its format, and this release reads "
-            f"up to version {newest}. Upgrade lenswright."
+            f"the numbers up to {newest}. Upgrade lenswright if the file is newer."
         )
 
 
@@ -94,9 +85,20 @@ def _glass_data(glass: Glass) -> dict[str, Any]:
     }
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _validated(kind: type[Item], entries: Any) -> list[Item]:
+    from pydantic import ValidationError
+
+    try:
+        items: list[Item] = _adapter(cast(Any, kind)).validate_python(entries)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, (kind.__name__.lower(), *problem["loc"][1:])))
+        raise FileError(f"{place:.100}: {problem['msg']}.") from None
+    return items
 
 
-def _build(kind: Any, entry: dict[str, Any]) -> Any:
-    return kind(**{key: _frozen(value) for key, value in entry.items()})
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    return TypeAdapter(list[kind], config=ConfigDict(extra="forbid"))

@@ -12,8 +12,16 @@ from lenswright.formats.glass_names import GlassName
 from lenswright.formats.tables import Row, Table
 from lenswright.glass.dispersion import LINES_NM
 from lenswright.glass.glass import Glass, model_glass
-from lenswright.lens.prescription import Aperture, ApertureKind, Field, FieldKind, Wavelength
+from lenswright.lens.prescription import (
+    MAX_SURFACES,
+    Aperture,
+    ApertureKind,
+    Field,
+    FieldKind,
+    Wavelength,
+)
 
+MAX_ROW_LENGTH = 2000
 # Column titles, without letter case, blanks, punctuation and units. The longer ones come first.
 _TITLES = {
     "semi_diameter": r"(clear|effective)?(semidia(meter)?|semiaperture|halfdiameter)|"
@@ -49,6 +57,9 @@ _SETTINGS = (
     "unit",
 )
 _SETTING = re.compile(rf"({'|'.join(_SETTINGS)})s?\s*(?:[=:]\s*|\s|$)(.*)", re.IGNORECASE)
+_REMARK = re.compile(r"#|```|[-=_:+|]*$")  # a comment, or a ruled line
+_LABELLED = re.compile(r"\b([rdtnv\u03bd])d?_?\d{1,4} ?= ?(\S+)", re.IGNORECASE)
+_LETTERS = {"r": "radius", "d": "thickness", "t": "thickness", "n": "nd"}
 _EXAMPLE = "Each row holds a radius, a thickness, and a glass name or nd and Vd."
 
 
@@ -68,6 +79,14 @@ class _Reader:
 
     def is_number(self, cell: str) -> bool:
         return cell.lower().lstrip("+-") in _FLAT or self.table.number(cell, self.line) is not None
+
+    def starts_table(self, cells: list[str]) -> bool:
+        """Whether a row is a surface's, even a mistyped one, and not a title."""
+        if _LABELLED.match(" ".join(cells)):
+            return True
+        first = cells[0]
+        starts = self.is_number(first) or _is_named(first) or re.search(r"\d", first)
+        return bool(starts) and any(map(self.is_number, cells[1:3]))
 
     def read_setting(self, row: Row) -> bool:
         """Apply a row such as `f_number = 2.8`, if it is one."""
@@ -138,7 +157,7 @@ class _Reader:
             if title in ("surface", "comment", *_GLASS_COLUMNS):
                 continue
             if title in ("radius", "curvature"):
-                cell = _BRACKETS.sub("", _STOP.sub("", cell)).strip("* ") or "0"
+                cell = _STOP.sub("", cell).replace("()", "").strip("* ") or "0"
             value = self.number(cell, title.replace("_", "-"))
             if title == "radius":
                 surface.curvature = 1 / value if value else 0.0
@@ -180,27 +199,59 @@ def table_draft(table: Table) -> Draft:
     rows: list[Row] = []
     for row in table.rows:
         reader.line = row.line
+        if sum(map(len, row.cells)) > MAX_ROW_LENGTH or len(rows) > 4 * MAX_SURFACES:
+            raise FileError(f"At line {row.line}, it is too wide or too long for a prescription.")
         if not titles and (titles := _titles(row, table, draft)):
             rows = []  # what stands above the header is a title
-        elif not (row.cells[0].startswith("#") or reader.read_setting(row)):
-            starts = any(map(reader.is_number, row.cells[:1])) or _is_named(row.cells[0])
-            if titles or rows or (starts and sum(map(reader.is_number, row.cells)) > 1):
-                rows.append(row)
+        elif _REMARK.match("".join(row.cells)) or reader.read_setting(row):
+            continue
+        elif titles or rows or reader.starts_table(row.cells):
+            rows.append(Row(row.line, _joined_label(row.cells, table)))
     if not rows:
         raise FileError(f"It holds no prescription. {_EXAMPLE}")
-    labels = [re.sub(r"\D", "", row.cells[0]) for row in rows if not _is_named(row.cells[0])]
-    counted = [int(label[:9] or -1) for label in labels]
-    is_numbered = len(counted) > 1 and all(0 < b - a <= 2 for a, b in pairwise(counted))
-    for row in rows:
+    labelled = _labelled_surfaces(rows)
+    rows = [Row(line, []) for line, _ in labelled] or rows
+    is_numbered = not (titles or labelled) and _is_numbered(rows)
+    for place, row in enumerate(rows):
         reader.line = row.line
-        if titles:
-            cells = reader.cells_by_title(_joined_label(row.cells, table), titles)
+        if labelled:
+            cells = labelled[place][1]
+        elif titles:
+            cells = reader.cells_by_title(row.cells, titles)
         else:
-            cells = reader.cells_by_place(
-                _joined_label(row.cells, table), is_numbered and counted[0] < 2
-            )
+            cells = reader.cells_by_place(row.cells, is_numbered)
         _add_row(reader, cells, is_last=row is rows[-1])
     return draft
+
+
+def _is_numbered(rows: list[Row]) -> bool:
+    """Whether the first cells count up from 0 or 1, perhaps past a stop that has no number."""
+    labels = [re.sub(r"\D", "", row.cells[0]) for row in rows if not _is_named(row.cells[0])]
+    counted = [int(label[:9] or -1) for label in labels]
+    if len(labels) < len(rows):
+        return True
+    return len(counted) > 1 and counted[0] < 2 and all(0 < b - a <= 2 for a, b in pairwise(counted))
+
+
+def _labelled_surfaces(rows: list[Row]) -> list[tuple[int, dict[str, str]]]:
+    """Older patents write `r1 = 50  d1 = 5`, on one line or two. Each r starts a surface."""
+    surfaces: list[tuple[int, dict[str, str]]] = []
+    for row in rows:
+        text = " ".join(row.cells)
+        pairs = _LABELLED.findall(text)
+        for letter, value in pairs:
+            title = _LETTERS.get(letter.lower(), "vd")
+            if title == "radius":
+                surfaces.append((row.line, {"comment": ""}))
+            if not surfaces or title in surfaces[-1][1]:
+                raise FileError(f"Line {row.line} gives a {title} that belongs to no radius.")
+            surfaces[-1][1][title] = value.rstrip(",;")
+        rest = _LABELLED.sub("", text)
+        if surfaces and re.search(r"\d", rest):
+            raise FileError(f"Line {row.line} has a value without a label such as r1, d1 or n1.")
+        if surfaces:
+            surfaces[-1][1]["comment"] += rest
+    return surfaces
 
 
 def _add_row(reader: _Reader, cells: dict[str, str], *, is_last: bool) -> None:
@@ -213,6 +264,8 @@ def _add_row(reader: _Reader, cells: dict[str, str], *, is_last: bool) -> None:
         draft.surfaces[0] = surface if has_distance else draft.surfaces[0]
         return
     if any(_STOP.search(cells.get(title, "")) for title in ("surface", "radius", "comment")):
+        if draft.stop not in (None, len(draft.surfaces)):
+            raise FileError(f"Line {reader.line} marks a second stop. Keep one.")
         draft.stop = len(draft.surfaces)
     if "*" in label + cells.get("radius", "") and not (surface.conic or surface.terms):
         raise FileError(
@@ -222,13 +275,18 @@ def _add_row(reader: _Reader, cells: dict[str, str], *, is_last: bool) -> None:
     has_thickness = cells.get("thickness", "").lower() not in _BLANK
     if not (has_thickness or is_last):
         raise FileError(f"Line {reader.line} has no thickness. {_EXAMPLE}")
+    if surface == SurfaceDraft() and not re.search(r"\d", label) and not _is_named(label or "im"):
+        raise FileError(f"Line {reader.line} is not a surface. Put # before a remark.")
+    before, is_stop = draft.surfaces[-1], draft.stop == len(draft.surfaces)
+    is_plain = not (surface.curvature or surface.thickness or before.glass or is_stop)
     draft.add(surface)
-    if is_last and "im" not in label:
+    if is_last and not (is_plain or label.startswith("im")):
         draft.add(SurfaceDraft())
-        draft.focus = not surface.thickness
+    if is_last:
+        draft.focus = not draft.surfaces[-2].thickness
         if draft.focus:
             draft.notes.append(
-                "The last row has no thickness, so the image is at the paraxial focus."
+                "The last surface has no thickness, so the image is at the paraxial focus."
             )
 
 

@@ -8,6 +8,8 @@ from lenswright.errors import FileError
 from lenswright.formats.draft import chosen_configuration
 from lenswright.formats.numerals import whole
 
+# What follows this comment mark is a command to us alone, for what CODE V has no place for.
+OWN_COMMAND = "! lenswright:"
 _TOKEN = re.compile(r"""L?'[^']*'|L?"[^"]*"|!.*|;|[^\s;!]+""")
 _QUALIFIER = re.compile(r"([SFWZC])(\d{1,6}(?:\.\.\d{1,6})?|(?<=S)[OIS]|(?<=[SFWZ])[AL])")
 # After these, commands belong to an option such as optimisation, and no longer to the lens.
@@ -41,7 +43,11 @@ def seq_commands(text: str, configuration: int | None, notes: list[str]) -> list
 def _split(text: str) -> Iterator[Command]:
     pending: list[str] = []
     for number, line in enumerate([*text.splitlines(), ""], 1):
-        tokens = [token for token in _TOKEN.findall(line) if token[0] != "!"]
+        tokens = [
+            token
+            for token in _TOKEN.findall(line.strip().removeprefix(OWN_COMMAND))
+            if token[0] != "!"
+        ]
         continues = bool(tokens) and tokens[-1].endswith("&")
         if continues:
             tokens[-1] = tokens[-1][:-1]

@@ -7,8 +7,10 @@ from lenswright.errors import FileError, GlassError
 from lenswright.formats.glass_names import GlassName
 from lenswright.formats.numerals import number
 from lenswright.formats.seq_commands import Command
+from lenswright.glass.catalog import bundled
 from lenswright.glass.dispersion import EXTENDED
 from lenswright.glass.glass import ANY_WAVELENGTH_NM, Glass, model_glass, tabulated_glass
+from lenswright.lens.prescription import MAX_WAVELENGTHS
 
 # The digits of nd − 1, then those of Vd / 100: 517.642, 516800.641700 or 517642.
 _CODE = re.compile(r"(\d{3,12})\.(\d{1,12})|(\d{3})(\d{3})", re.ASCII)
@@ -24,6 +26,8 @@ class PrivateCatalog:
 
     def read(self, command: Command) -> None:
         if command.name == "PWL":
+            if len(command.words) > MAX_WAVELENGTHS:
+                raise FileError(f"PWL takes at most {MAX_WAVELENGTHS} wavelengths.")
             self.wavelengths_nm = [number(word) for word in command.words]
         elif command.name[0] in "'\"":
             self.entries[command.name.strip("'\"")] = (self.wavelengths_nm, command.words)
@@ -42,7 +46,8 @@ class PrivateCatalog:
             nd, _, vd = name.partition(":")
             return model_glass(number(nd), number(vd))
         bare, _, maker = name.rpartition("_")
-        return GlassName(bare, maker) if bare else GlassName(name)
+        # An underscore sets off the maker, except in a name such as F_SILICA.
+        return GlassName(bare, maker) if bare and not bundled().find(name) else GlassName(name)
 
     def _private(self, name: str) -> Glass:
         wavelengths_nm, words = self.entries[name]

@@ -16,7 +16,7 @@ from lenswright.formats.draft import (
 from lenswright.formats.numerals import distance, number, whole
 from lenswright.formats.seq_commands import Command, seq_commands
 from lenswright.formats.seq_glass import PrivateCatalog
-from lenswright.formats.seq_writer import AIMING_COMMENT, ASPHERE_POWERS, FIELD_COMMANDS
+from lenswright.formats.seq_writer import ASPHERE_POWERS, FIELD_COMMANDS
 from lenswright.formats.solves import Solve, SolveKind
 from lenswright.glass.dispersion import LINES_NM
 from lenswright.lens.prescription import MAX_FIELDS, Aperture, ApertureKind, Field, Wavelength
@@ -83,6 +83,8 @@ class _Reader:
             draft.unit_mm = _UNITS_MM[words[0][0].upper()]
         elif name == "RDM":
             self.in_radii = _is_yes(words)
+        elif name == "AIM":
+            draft.aiming = next((one for one in AIMINGS if one == words[0].lower()), "real")
         elif name == "PIM":
             draft.focus = _is_yes(words)
         elif name == "RED":
@@ -262,7 +264,6 @@ def seq_draft(text: str, configuration: int | None = None) -> Draft:
         except (IndexError, ValueError):
             raise FileError(f"Line {command.line}: {command.name:.20} lacks a value.") from None
     reader.close()
-    draft.aiming = next((one for one in AIMINGS if f"{AIMING_COMMENT} {one}" in text), "real")
     return draft
 
 

@@ -3,10 +3,12 @@
 import math
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lenswright.errors import LensError
 from lenswright.formats.glass_names import compact
 from lenswright.formats.numerals import numeral
+from lenswright.formats.seq_commands import OWN_COMMAND
 from lenswright.formats.zmx_writer import aiming, aperture_as_written, plain_line
 from lenswright.glass.catalog import bundled
 from lenswright.glass.glass import Glass
@@ -19,7 +21,6 @@ FIELD_COMMANDS: dict[FieldKind, str] = {
     "real_image_height": "YRI",
 }
 ASPHERE_POWERS = dict(zip("ABCDEFGHJ", range(4, 22, 2), strict=True))
-AIMING_COMMENT = "! lenswright ray aiming:"  # CODE V has no such setting
 _HIGHEST_ODD_POWER = 30
 _CODE_V_MAKERS = ("schott", "ohara", "hoya", "cdgm", "hikari", "sumita")
 _LINE_WIDTH = 78
@@ -35,7 +36,7 @@ def seq_text(lens: Lens) -> str:
     lines = [
         "RDM Y",
         "LEN",
-        f"{AIMING_COMMENT} {aiming(lens)}",
+        f"{OWN_COMMAND} AIM {aiming(lens)}",
         f"TITLE '{_title(lens)}'",
         "DIM M",
         f"{'NAO' if is_na else 'EPD'} {aperture}",
@@ -52,7 +53,7 @@ def seq_text(lens: Lens) -> str:
     ]
     far = math.isinf(lens.object_distance)
     source = Surface(thickness=1e13 if far else lens.object_distance, glass=lens.object_glass)
-    image = Surface(lens.image.curvature, conic=lens.image.conic, asphere=lens.image.asphere)
+    image = replace(lens.image, thickness=0.0, glass=None)
     heads = ["SO", *"S" * len(lens.surfaces), "SI"]
     for number, surface in enumerate((source, *lens.surfaces, image)):
         glass = names[surface.glass] if surface.glass else ""
@@ -60,6 +61,8 @@ def seq_text(lens: Lens) -> str:
             f"{heads[number]} {_radius(surface)} {numeral(surface.thickness)} {glass}".strip()
         )
         body = ["STO"] * (number == lens.stop) + _shape_lines(number, surface)
+        if surface.semi_diameter:
+            body.append(f"{OWN_COMMAND} CIR {numeral(surface.semi_diameter)}")
         lines += [f"  {line}" for line in body]
     return "\n".join([*lines, "GO"]) + "\n"
 
@@ -68,7 +71,9 @@ def seq_losses(lens: Lens) -> list[str]:
     """What `seq_text` does not carry over."""
     losses = []
     if any(surface.semi_diameter for surface in lens.surfaces):
-        losses.append("Semi-diameters are not written, since CODE V would clip rays at them.")
+        losses.append(
+            "Semi-diameters stand in comments only, since CODE V would clip rays at them."
+        )
     if aiming(lens) == "off":
         losses.append("Ray aiming is off, which only a comment records: CODE V always aims.")
     weights = [wavelength.weight for wavelength in lens.wavelengths]

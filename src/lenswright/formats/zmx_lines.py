@@ -6,6 +6,8 @@ from lenswright.errors import FileError
 from lenswright.formats.numerals import number, whole
 from lenswright.lens.prescription import MAX_FIELDS, MAX_SURFACES
 
+MAX_LINES = 200_000
+_MAX_WORDS = MAX_FIELDS + 2  # enough to tell that a line lists too many fields
 _OLD_SPELLINGS = {
     **{"XFLD": "XFLN", "YFLD": "YFLN", "FWGT": "FWGN", "WAVN": "WAVL", "WWGN": "WWGT"},
     **{"ZVDX": "VDXN", "ZVDY": "VDYN", "ZVCX": "VCXN", "ZVCY": "VCYN", "ZVAN": "VANN"},
@@ -70,8 +72,11 @@ class ZmxFile:
 
 def parse_zmx(text: str) -> ZmxFile:
     file = ZmxFile()
-    for line in text.split("\n" if "\n" in text else "\r"):
-        words = line.split()
+    lines = text.split("\n" if "\n" in text else "\r", MAX_LINES)
+    if len(lines) > MAX_LINES:
+        raise FileError(f"It has more than {MAX_LINES:,} lines, which is the limit.")
+    for line in lines:
+        words = line.split(maxsplit=_MAX_WORDS)[:_MAX_WORDS]
         if not words:
             continue
         name = words[0].upper()

@@ -128,8 +128,10 @@ def _read_shape(lines: Lines, surface: SurfaceDraft) -> None:
         from lenswright.formats import forbes
 
         terms, radius = _extra_data(lines, 4, lines.whole("XDAT 2")), lines.number("XDAT 3")
-        if len(terms) > forbes.MAX_TERMS or radius <= 0:
-            surface.untraceable.add(f"a Q-type asphere of over {forbes.MAX_TERMS} terms or no size")
+        if radius <= 0 or any(abs(term) > radius for term in terms):
+            raise FileError("Its Q-type terms must be smaller than their normalising radius.")
+        if len(terms) > forbes.MAX_TERMS:
+            surface.untraceable.add(f"a Q-type asphere of more than {forbes.MAX_TERMS} terms")
         elif lines.whole("XDAT 1"):
             surface.terms = forbes.strong_terms(terms, radius)
         elif terms:

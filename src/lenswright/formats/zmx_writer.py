@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from itertools import permutations
 
 from lenswright.errors import GlassError
@@ -55,13 +56,8 @@ def zmx_text(lens: Lens) -> str:
     lines.append("PWAV 1")
 
     source = Surface(thickness=lens.object_distance, glass=lens.object_glass)
-    image = Surface(
-        lens.image.curvature,
-        glass=lens.surfaces[-1].glass,  # or other programs refract into air at the image
-        conic=lens.image.conic,
-        asphere=lens.image.asphere,
-        semi_diameter=lens.image.semi_diameter,
-    )
+    # Without the last medium on the image too, other programs refract into air there.
+    image = replace(lens.image, thickness=0.0, glass=lens.surfaces[-1].glass)
     for number, surface in enumerate((source, *lens.surfaces, image)):
         size = numeral(surface.semi_diameter or 0)
         body = ["STOP"] * (number == lens.stop) + _surface_lines(surface, lens)

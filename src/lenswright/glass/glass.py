@@ -114,7 +114,7 @@ class Glass:
         if not self.vd:
             return 0.0
         g, f, c = self.index([LINES_NM[line] for line in "gFC"])
-        return float((g - f) / (f - c) - _normal_pgf(self.vd))
+        return float((g - f) / (f - c) - _normal_pgf(self.vd)) if f != c else 0.0
 
     def with_computed_nd_vd(self) -> Self:
         """A copy whose nd and Vd come from its formula, if that reaches the F and C lines."""
@@ -130,7 +130,7 @@ def model_glass(nd: float, vd: float, dpgf: float = 0.0, *, name: str = "") -> G
 
     Vd = 0 stands for the same index at every wavelength.
     """
-    if not (_INDEX_LIMITS[0] < nd < _INDEX_LIMITS[1] and (vd == 0 or 1 <= abs(vd) < math.inf)):
+    if not (_INDEX_LIMITS[0] < nd < _INDEX_LIMITS[1] and (vd == 0 or 1 <= abs(vd) < 1e5)):
         raise GlassError(f"No glass has nd = {nd:g} and Vd = {vd:g}. Check the two values.")
     nd, vd = float(nd), float(vd)
     name = name or f"{nd:.7g}/{vd:.5g}"
