@@ -104,18 +104,24 @@ def test_clear_semi_diameters():
 def test_vignetting_fits_the_beams_into_the_stated_semi_diameters():
     lens = triplet().with_surface(1, semi_diameter=6.0).with_surface(6, semi_diameter=6.0)
     assert overfilled_surfaces(lens) == [1, 6]
-    assert vignetted(lens, only_failing=True) == lens
     fitted = vignetted(lens)
     assert fitted.fields[0] == lens.fields[0]
-    assert clear_semi_diameters(fitted)[[0, 5]] == approx(6, rel=0.02)
-    assert overfilled_surfaces(fitted) == []
+    # Against a dense grid of rays, each stopped or not.
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 200)] * 2)
+    x, y = x[x * x + y * y <= 1], y[x * x + y * y <= 1]
+    rays = trace(lens, x, y, fields=[20], hits=True)
+    clear = (np.hypot(rays.hits.x, rays.hits.y)[[1, 6], 0, 0] <= 6).all(axis=0)
+    field = fitted.fields[-1]
+    assert (1 - field.compress_x) * (1 - field.compress_y) == approx(clear.mean(), rel=0.02)
+    rms = np.hypot(rays.x[..., clear].std(), rays.y[..., clear].std())
+    assert spot(fitted).rms_um[-1] == approx(1e3 * rms, rel=0.03)
 
 
 def test_failed_rays_give_nan_until_the_beam_is_trimmed():
     lens = build([(math.inf, 9.0, 1.5, 0), (-9.0, 18.0)], 16.0)  # reflects beyond 6 mm of 8
     assert np.isnan(spot(lens).rms_um).all()
-    trimmed = vignetted(lens, only_failing=True)
-    assert trimmed.fields[0].compress_y == approx(0.25, abs=0.02)
+    trimmed = vignetted(lens)
+    assert trimmed.fields[0].compress_y == approx(0.25, abs=0.03)
     assert np.isfinite(spot(trimmed).rms_um).all()
 
 

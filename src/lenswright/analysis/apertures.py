@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from lenswright.analysis.sampling import Fields, rim
-from lenswright.arrays import Bools, Floats
+from lenswright.arrays import Floats
 from lenswright.lens.prescription import Field, Lens
 from lenswright.trace.rays import trace
 
 _RIM_POINTS = 32
 _OVERFILL = 1.01  # stated semi-diameters are rounded, and may come from one wavelength
-_SCAN = np.linspace(-1, 1, 127)
-_SHRINKS = np.array([1.0, 0.99, 0.98, 0.96, 0.93, 0.9, 0.85, 0.8, 0.7, 0.5])
+_SCAN = np.linspace(-1, 1, 95)
+_ROW, _ROW_ANGLES = np.linspace(0, 1, 16), (np.arange(10) + 0.5) * np.pi / 10
+_SHRINKS = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.5)  # tried in turn while rays of the ellipse fail
 
 
 def clear_semi_diameters(lens: Lens, fields: Fields = None) -> Floats:
@@ -40,55 +41,77 @@ def overfilled_surfaces(lens: Lens) -> list[int]:
     return [int(i) + 1 for i in np.flatnonzero(over)]
 
 
-def vignetted(lens: Lens, *, only_failing: bool = False) -> Lens:
-    """A copy with vignetting factors that keep each beam within the stated semi-diameters.
+def vignetted(lens: Lens) -> Lens:
+    """A copy with vignetting factors that stand for what the stated semi-diameters let through.
 
-    Each beam becomes an ellipse that passes whole. A field that passes already, or not at all, is
-    left as it is. With `only_failing`, so is every field whose rays all reach the image.
+    Each beam becomes the ellipse with the centroid and second moments of its clear part, where
+    rays that fail count as stopped. A field that passes whole, or not at all, is left as it is.
     """
-    edge = rim(_RIM_POINTS)
-    passes = trace(lens, *edge).passed if only_failing else _clears(lens, None, *edge)
-    whole = [bool(field.all()) for field in passes]
-    if all(whole):
-        return lens
-    fields = [f if kept else _fit(lens, f) for f, kept in zip(lens.fields, whole, strict=True)]
-    return replace(lens, fields=tuple(fields))
+    fill = _fill(lens, lens.fields, *rim(_RIM_POINTS)).max(axis=1)
+    fields = [
+        field if most <= _OVERFILL else _fit(lens, field)
+        for field, most in zip(lens.fields, fill, strict=True)
+    ]
+    return lens if fields == list(lens.fields) else replace(lens, fields=tuple(fields))
 
 
 def _stated(lens: Lens) -> Floats:
-    """Each surface's limit. The aperture, and not its semi-diameter, sizes the stop."""
+    """Each surface's limit. Aimed rays fill the stop that the aperture sets, whatever is stated."""
     limits = np.array([surface.semi_diameter or np.inf for surface in lens.surfaces])
     if lens.ray_aiming:
         limits[lens.stop - 1] = np.inf
     return limits
 
 
-def _clears(lens: Lens, fields: Fields, x: Floats | float, y: Floats | float) -> Bools:
-    """Whether all wavelengths pass within every semi-diameter, shaped (field, ray)."""
-    rays = trace(lens, x, y, fields=fields, hits=True)
-    assert rays.hits
-    squares = rays.hits.x[1:-1] ** 2 + rays.hits.y[1:-1] ** 2
-    inside = squares <= (_OVERFILL * _stated(lens))[:, None, None, None] ** 2
-    return np.asarray((inside.all(axis=0) & rays.passed).all(axis=1))
+def _fill(lens: Lens, fields: Fields, x: Floats | float, y: Floats | float) -> Floats:
+    """The largest share of a semi-diameter that each ray takes, or NaN. Shaped (field, ray)."""
+    primary = [lens.wavelengths[0].nm]
+    hits = trace(lens, x, y, fields=fields, wavelengths_nm=primary, hits=True).hits
+    assert hits
+    limits = np.append(_stated(lens), np.inf)[:, None, None]
+    squares = (hits.x[1:, :, 0] ** 2 + hits.y[1:, :, 0] ** 2) / limits**2
+    return np.asarray(np.sqrt(squares.max(axis=0)))
+
+
+def _reach(places: Floats, fill: Floats) -> Floats:
+    """How far each row of places stays clear, from its start."""
+    rows, blocked = np.arange(len(places)), ~(fill <= 1)
+    after = np.where(blocked.any(axis=1), blocked.argmax(axis=1), fill.shape[1] - 1)
+    before = np.maximum(after - 1, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = (1 - fill[rows, before]) / (fill[rows, after] - fill[rows, before])
+    share = np.where(blocked.any(axis=1), np.where(np.isfinite(share), share, 0.0), 1.0)
+    return np.asarray(places[rows, before] * (1 - share) + places[rows, after] * share)
 
 
 def _fit(lens: Lens, field: Field) -> Field:
-    """The largest ellipse about the middle of the longest clear stretch of the y axis."""
-    steps = np.diff(_clears(lens, [field], 0.0, _SCAN)[0], prepend=False, append=False)
-    runs = np.flatnonzero(steps).reshape(-1, 2) - [0, 1]
+    """The ellipse for the clear part that holds the longest clear stretch of the y axis."""
+    fill = _fill(lens, [field], 0.0, _SCAN)[0]
+    runs = np.flatnonzero(np.diff(fill <= 1, prepend=False, append=False)).reshape(-1, 2)
     if not len(runs):
         return field
-    low, high = _SCAN[runs[np.argmax(runs[:, 1] - runs[:, 0])]]
-    middle, across = (low + high) / 2, _SCAN[_SCAN >= 0]
-    clear = _clears(lens, [field], across, middle)[0] & (across**2 + middle**2 <= 1)
-    width, height = across[max(np.logical_and.accumulate(clear).sum() - 1, 0)], (high - low) / 2
-    for shrink in _SHRINKS.tolist() if width and height else []:
+    middle = int(runs[np.argmax(runs[:, 1] - runs[:, 0])].sum() - 1) // 2
+    low, high = (
+        _reach(_SCAN[None, middle::way], fill[None, middle::way]).item() for way in (-1, 1)
+    )
+    y = (low + high) / 2 + (high - low) / 2 * np.cos(_ROW_ANGLES)
+    x = np.outer(np.sqrt(1 - y * y), _ROW)
+    width = _reach(x, _fill(lens, [field], x.ravel(), np.repeat(y, len(_ROW))).reshape(x.shape))
+    area = width * np.sin(_ROW_ANGLES)
+    if not (high > low and area.any()):
+        return field
+    area /= area.sum()
+    centre = float(area @ y)
+    half_x, half_y = 2 * np.sqrt([area @ width**2 / 3, area @ (y - centre) ** 2])
+    if field.value == field.decenter_y == 0 and field.compress_x == field.compress_y:
+        half_x, half_y, centre = high, high, 0.0  # the axial beam stays round
+    for shrink in _SHRINKS:
         fitted = replace(
             field,
-            compress_x=1 - (1 - field.compress_x) * float(width) * shrink,
-            compress_y=1 - (1 - field.compress_y) * float(height) * shrink,
-            decenter_y=field.decenter_y + (1 - field.compress_y) * float(middle),
+            compress_x=1 - (1 - field.compress_x) * float(half_x) * shrink,
+            compress_y=1 - (1 - field.compress_y) * float(half_y) * shrink,
+            decenter_y=field.decenter_y + (1 - field.compress_y) * centre,
         )
-        if _clears(lens, [fitted], *rim(_RIM_POINTS)).all():
+        if trace(lens, *rim(_RIM_POINTS), fields=[fitted]).passed.all():
             return fitted
     return field

@@ -31,6 +31,10 @@ class LateralColor:
     over: Coverage
     shift_um: Floats  # each chief ray's y from the primary's, shaped (field, wavelength)
 
+    @property
+    def spread_um(self) -> Floats:
+        return np.asarray(np.ptp(self.shift_um, axis=1))
+
 
 def axial_color(lens: Lens, *, points: int = 25) -> AxialColor:
     """The chromatic focal shift, and each wavelength's longitudinal spherical aberration."""

@@ -10,7 +10,7 @@ from lenswright.lens.prescription import Lens, Surface
 from lenswright.trace.pupil import entrance
 from lenswright.trace.rays import trace
 
-_AFOCAL_F_NUMBER = 200
+_AFOCAL_F_NUMBER = 100
 
 
 def defocus(lens: Lens) -> float:

@@ -9,7 +9,9 @@ import sys
 import typer
 
 from lenswright import __version__
+from lenswright.cli.analyze import analyze
 from lenswright.cli.convert import convert
+from lenswright.cli.design import design
 from lenswright.errors import LenswrightError
 
 app = typer.Typer(
@@ -18,6 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(design)
+app.command()(analyze)
 app.command()(convert)
 
 
