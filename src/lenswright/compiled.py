@@ -45,6 +45,14 @@ def inline(function: Function) -> Function:
     return _compile(function, cached=False, forceinline=True, **_INNER)
 
 
+def merged(function: Function) -> Function:
+    """A part of one caller, pasted into it before compilation.
+
+    Numba optimises a callee again at every level above it, so a large one costs seconds a level.
+    """
+    return _compile(function, cached=False, inline="always", **_INNER)
+
+
 def cache_folder() -> Path:
     """Where compiled kernels and other results that can be made again are kept."""
     return Path(os.environ.get("LENSWRIGHT_CACHE") or user_cache_path("lenswright"))
@@ -62,11 +70,18 @@ def available_threads() -> int:
     return cast(int, numba.config.NUMBA_DEFAULT_NUM_THREADS)
 
 
-def _compile(function: Function, *, cached: bool = True, **options: bool) -> Function:
+def _compile(function: Function, *, cached: bool = True, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(
         function
     )
-    if cached and not numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT:
+        return function
+    # Left alone, Numba compiles a callee once more for each constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(
+        [numba.types.unliteral(kind) for kind in kinds], named
+    )
+    if cached:
         # Numba keeps a caller when a callee in another file changes, so the folder's name
         # stands for every file that the kernel can reach.
         version = _fingerprint(Path(function.__code__.co_filename))

@@ -3,14 +3,15 @@
 import io
 import re
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from lenswright import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Text stays text, which draws faster than outlines; the salt makes equal plots equal bytes.
 _SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "lenswright"}
@@ -22,8 +23,10 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(version=__version__, **values)
 
 
-def svg(figure: Figure) -> Markup:
+def svg(figure: "Figure") -> Markup:
     """A figure as an element that can stand inside a page."""
+    import matplotlib
+
     text = io.StringIO()
     with matplotlib.rc_context(_SVG_SETTINGS):
         figure.savefig(text, format="svg", metadata=_NO_METADATA)

@@ -1,0 +1,110 @@
+"""A specification in the optimiser's terms: unit focal length, and a table of indices."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lenswright.arrays import Floats, Record, Records
+from lenswright.designer import moves
+from lenswright.designer.layout import MAX_GLASSES, MOVES, NEIGHBOURS, SEARCH
+from lenswright.designer.limits import limits_in_force
+from lenswright.designer.spec import Spec
+from lenswright.designer.structure import structures
+from lenswright.errors import InfeasibleError, InputError
+from lenswright.glass.catalog import bundled
+from lenswright.glass.glass import Glass
+from lenswright.optimize.layout import GLASS_AXES, SLOTS, WORK
+from lenswright.trace.layout import zeros
+
+_MOVE_ODDS = {
+    moves.RANKED_GLASS: 4,
+    moves.ANY_GLASS: 1,
+    moves.NEAR_GLASS: 1,
+    moves.CEMENT: 1,
+    moves.SPLIT: 1,
+    moves.BEND: 1,
+    moves.REVERSE: 1,
+    moves.RELOCATE: 3,
+    moves.MOVE_STOP: 1,
+    moves.RESPACE: 1,
+    moves.SHIFT_POWER: 1,
+    moves.EXCHANGE: 1,
+    moves.INSERT: 3,
+}
+TUNE = np.zeros(40)
+TUNE[:21] = [5, 1.0, 0.3, 5, 0.5, 15, 1, 1, 2, 2, 0.7, 0.03, 30, 1, 5, 0.6, 2, 1, 60, 1e-3, 0]
+
+
+@dataclass(frozen=True)
+class Problem:
+    spec: Spec
+    limits: dict[str, float]
+    glasses: tuple[Glass | None, ...]  # the rows of `indices`; the first is air
+    indices: Floats  # shaped (glass, wavelength)
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Problem":
+        limits = limits_in_force(spec)
+        low, high = min(spec.wavelengths), max(spec.wavelengths)
+        selected = bundled().select(spec.glasses, spec.exclude_glasses)
+        # Grades of one glass have the same indices: keep the cheapest, then the plainest name.
+        selected.sort(key=lambda glass: (glass.relative_cost or math.inf, len(glass.name)))
+        distinct: dict[tuple[float, ...], Glass | None] = {(1.0,) * len(spec.wavelengths): None}
+        for glass in selected:
+            if glass.range_nm[0] <= low and high <= glass.range_nm[1]:
+                distinct.setdefault(tuple(glass.index(spec.wavelengths)), glass)
+        if len(distinct) == 1:
+            raise InfeasibleError(
+                f"None of the glasses has data from {low:g} to {high:g} nm. Narrow the "
+                "wavelengths, or allow more glass."
+            )
+        if len(distinct) == 2 and max(spec.sequence or [1]) > 1:
+            raise InfeasibleError("sequence has a cemented group, but glasses allows only one glass.")
+        if len(distinct) > MAX_GLASSES - 8:
+            raise InputError(f"glasses selects more than {MAX_GLASSES - 8} glasses. Choose fewer.")
+        return cls(spec, limits, tuple(distinct.values()), np.array(list(distinct)))
+
+    def workspace(self) -> tuple[Record, Record]:
+        """A WORK and a SEARCH record for one thread."""
+        work, search = zeros(1, WORK)[0], zeros(1, SEARCH)[0]
+        work.tune = TUNE
+
+        _, _, axes = np.linalg.svd(self.indices[1:] - 1, full_matrices=False)
+        axes = axes[:GLASS_AXES]
+        work.axes = len(axes)
+        work.glass_axes[: len(axes), : axes.shape[1]] = axes
+        coordinates = self.indices @ axes.T
+        search.glass_coordinates[: len(axes), : len(coordinates)] = coordinates.T
+        search.glasses = len(coordinates) - 1
+        search.neighbours[1 : len(coordinates)] = 1 + _nearest(coordinates[1:, :2])
+
+        sequence = self.spec.sequence or ()
+        search.fewest, search.most = self.spec.element_range
+        search.groups = len(sequence)
+        search.sequence[: len(sequence)] = sequence
+        odds = np.zeros(MOVES)
+        for move in moves.KEEP_SEQUENCE if sequence else _MOVE_ODDS:
+            odds[move] = _MOVE_ODDS[move]
+        odds[moves.MOVE_STOP] *= bool(self.spec.field_deg)
+        search.move_odds = odds.cumsum() / odds.sum()
+        return work, search
+
+    def structures(self, lenses: Records) -> Floats:
+        """Of CANDIDATE records."""
+        used = np.arange(1, SLOTS) <= lenses["last"][:, None]
+        slots = slice(1, lenses["last"].max() + 1)
+        used = used[:, : slots.stop - 1]
+        return structures(
+            lenses["curvature"][:, slots] * used,
+            lenses["thickness"][:, slots] * used,
+            self.indices[lenses["glass"][:, slots] * used, 0],
+        )
+
+
+def _nearest(points: Floats) -> Floats:
+    """Each point's nearest others, in units of the spread along each axis."""
+    scaled = points / (points.std(axis=0) + 1e-12)
+    order = np.argsort(((scaled[:, None] - scaled) ** 2).sum(axis=2), kind="stable")
+    nearest: Floats = order[:, 1 + np.arange(NEIGHBOURS) % max(len(points) - 1, 1) - (len(points) == 1)]
+    return nearest

@@ -1,0 +1,240 @@
+"""Damped least squares with inequality constraints and second-order corrections."""
+
+from math import inf, log, sqrt
+
+from lenswright.arrays import Floats, Record
+from lenswright.compiled import inline, inner, merged
+from lenswright.optimize.jacobian import choose_variables, linearise
+from lenswright.optimize.layout import MAX_VARIABLES, SLOTS
+from lenswright.optimize.matrices import eliminate, substitute_back, substitute_forward
+from lenswright.optimize.merit import (
+    evaluate,
+    penalty_weight,
+    product,
+    remember_pupil,
+    row_length,
+    start,
+)
+from lenswright.simd import WIDTH, load, spread, store, total
+from lenswright.trace.layout import AIM_ITEMS, CURVATURE
+
+_ACTIVE_SET_PASSES = 6
+_RETRIES = 6
+
+
+@inner
+def copy_lens(source: Record, target: Record) -> None:
+    for s in range(SLOTS):
+        target.curvature[s], target.thickness[s] = source.curvature[s], source.thickness[s]
+        target.glass[s] = source.glass[s]
+    target.last, target.stop, target.defocus = source.last, source.stop, source.defocus
+    target.spot, target.cost, target.violation = source.spot, source.cost, source.violation
+    target.pupil_shift = source.pupil_shift
+
+
+@inner
+def optimise(
+    work: Record, indices: Floats, lens: Record, goal: float, iterations: int, tolerance: float
+) -> float:
+    """Improve the lens in place and return its cost, which is infinite if rays never got through.
+
+    It stops when an iteration gains less than `tolerance`, or too little to reach `goal`.
+    """
+    steps_down = 0
+    for _ in range(int(work.tune[0])):
+        # Where rays fail, first improve the lens at a smaller aperture and field.
+        work.aperture = 0.7**steps_down
+        if start(work, indices, lens) == inf:
+            steps_down += 1
+            continue
+        _descend(work, lens, inf if steps_down else goal, 3 if steps_down else iterations, tolerance)
+        if steps_down == 0:
+            return float(lens.cost)
+        steps_down -= 1
+    work.aperture, lens.cost = 1.0, inf
+    return inf
+
+
+@merged
+def _descend(work: Record, lens: Record, goal: float, iterations: int, tolerance: float) -> None:
+    choose_variables(work, lens, False)
+    caution, pace = work.tune[1], 0.0
+    for iteration in range(iterations):
+        if work.aperture == 1.0:
+            remember_pupil(work, lens)
+        linearise(work, lens)
+        project(work, work.gradient)
+        _keep_aim(work, True)
+        before = lens.cost
+        for _ in range(_RETRIES):
+            success = _attempt(work, lens, caution)
+            if success > 0.0:
+                caution *= work.tune[2] if success > 0.7 else 1.0 if success > 0.3 else 2.0
+                break
+            caution *= work.tune[3]
+            _keep_aim(work, False)
+        gain = before - lens.cost
+        pace = gain if iteration == 0 else work.tune[4] * pace + (1 - work.tune[4]) * gain
+        if gain <= 0.0 or (iteration > 1 and (pace < tolerance or lens.cost - goal > work.tune[5] * pace)):
+            return
+
+
+@inner
+def _keep_aim(work: Record, save: bool) -> None:
+    """Save the aim, or go back to it after a trial whose rays failed or went astray."""
+    sampling = work.sampling
+    for b in range(sampling.sets * (sampling.wavelengths if sampling.aims_every_wavelength else 1)):
+        rays, saved = work.bundles[b], work.saved_aim[b]
+        for i in range(0, AIM_ITEMS, WIDTH):
+            if save:
+                store(saved, i, load(rays.u, i))
+            else:
+                store(rays.u, i, load(saved, i))
+
+
+@inner
+def project(work: Record, gradient: Floats) -> None:
+    """Jᵀr, for the residuals last evaluated."""
+    for p in range(work.variables):
+        gradient[p] = product(work.jacobian[p], work.residual, row_length(work))
+
+
+@inner
+def set_damping(work: Record, lens: Record, caution: float) -> None:
+    """Damping in proportion to the squared spot, so that `caution` means the same for any lens."""
+    for p in range(MAX_VARIABLES):
+        work.step[p] = work.damping[p] = 0.0
+    for p in range(work.shape_variables):
+        size = work.height[work.surface[p]] ** work.tune[6] * 0.3 ** (1-work.tune[6]) if work.kind[p] == CURVATURE else work.tune[7]
+        work.damping[p] = caution * (lens.spot * size) ** 2
+
+
+@inner
+def assemble(work: Record, weight: float) -> None:
+    """The damped normal matrix with the active constraints, into `work.factor`."""
+    n = work.variables
+    count = 0
+    for row in range(work.constraints):
+        if work.active[row]:
+            work.active_rows[count] = row
+            count += 1
+    for i in range(n):
+        for j in range(i - i % WIDTH, n, 2 * WIDTH):
+            left = right = spread(0.0)
+            for k in range(count):
+                slopes = work.constraint_slopes[work.active_rows[k]]
+                left += slopes[i] * load(slopes, j)
+                right += slopes[i] * load(slopes, j + WIDTH)
+            store(work.factor[i], j, load(work.normal[i], j) + weight * left)
+            store(work.factor[i], j + WIDTH, load(work.normal[i], j + WIDTH) + weight * right)
+        work.factor[i, i] += work.damping[i] + 1e-14 * work.factor[i, i]
+
+
+@inner
+def downhill(work: Record, weight: float, slack: Floats, gradient: Floats, result: Floats) -> None:
+    """Minus the gradient of spot², active penalties and the damping of `work.step`."""
+    for p in range(0, work.variables, WIDTH):
+        slope = load(gradient, p) + load(work.damping, p) * load(work.step, p)
+        for row in range(work.constraints):
+            if work.active[row]:
+                slope += weight * slack[row] * load(work.constraint_slopes[row], p)
+        store(result, p, -slope)
+
+
+@inline
+def _solve(work: Record, vector: Floats) -> None:
+    n = work.variables
+    substitute_forward(work.factor, n, n, vector)
+    substitute_back(work.factor, n, n, vector)
+    for p in range(n, n + WIDTH):
+        vector[p] = 0.0
+
+
+@inner
+def _plan(work: Record, lens: Record, weight: float) -> float:
+    """Minimise the linear model into `work.step`, and return the cost that it predicts."""
+    n, step = work.variables, work.correction
+    for row in range(work.constraints):
+        work.active[row] = work.base_slack[row] < 0.0
+    violation = 0.0
+    for attempt in range(_ACTIVE_SET_PASSES):
+        work.stats[19, 0] += 1
+        assemble(work, weight)
+        if not eliminate(work.factor, n, n):
+            return inf
+        downhill(work, weight, work.base_slack, work.gradient, step)
+        _solve(work, step)
+        settled, violation = True, 0.0
+        for row in range(work.constraints):
+            change = spread(0.0)
+            for p in range(0, n, WIDTH):
+                change += load(work.constraint_slopes[row], p) * load(step, p)
+            slack = work.base_slack[row] + total(change)
+            violation += min(slack, 0.0) ** 2
+            # Letting go only in the first passes keeps the set from cycling.
+            if attempt < _ACTIVE_SET_PASSES - 1 and (slack < 0.0) != (work.active[row] != 0):
+                if slack < 0.0 or attempt < work.tune[8]:
+                    work.active[row], settled = slack < 0.0, False
+        if settled:
+            break
+    square = lens.spot**2
+    for i in range(n):
+        work.step[i] = step[i]
+        coupled = 0.5 * work.normal[i, i] * step[i]
+        for j in range(i + 1, n):
+            coupled += work.normal[i, j] * step[j]
+        square += 2.0 * step[i] * (work.gradient[i] + coupled)
+    return 0.5 * log(max(square, 1e-30)) + sqrt(1.0 + work.stiffness**2 * violation) - 1.0
+
+
+@inner
+def take_step(work: Record, lens: Record, moved: Record) -> None:
+    """Make `moved` the lens after `work.step`."""
+    copy_lens(lens, moved)
+    for p in range(work.shape_variables):
+        s = work.surface[p]
+        if work.kind[p] == CURVATURE:
+            moved.curvature[s] += work.step[p]
+        elif s < lens.last:
+            moved.thickness[s] += work.step[p]
+        else:
+            moved.defocus += work.step[p]
+
+
+@merged
+def _attempt(work: Record, lens: Record, caution: float) -> float:
+    """Try one damped step, and take it if it gains. Returns the gain over the predicted gain.
+
+    Good lenses lie in narrow curved valleys. A step along one leaves its floor, and solving again
+    with the same matrix for the residuals found there comes back down, at the price of a trace.
+    """
+    trial, weight = work.trial, penalty_weight(work, lens)
+    work.stats[19, 1] += 1
+    set_damping(work, lens, caution)
+    hope = lens.cost - _plan(work, lens, weight)
+    if not hope > 0.0:
+        return 0.0
+    best = inf
+    for correction in range(int(work.tune[9]) + 1):
+        take_step(work, lens, trial)
+        cost = evaluate(work, trial)
+        if not cost < best:
+            if best < lens.cost:
+                _keep_aim(work, False)
+                copy_lens(work.kept, trial)
+                best = evaluate(work, trial)
+            break
+        best = cost
+        if lens.cost - cost > work.tune[10] * hope or correction == int(work.tune[9]):
+            break
+        copy_lens(trial, work.kept)
+        project(work, work.correction)
+        downhill(work, weight, work.slack, work.correction, work.correction)
+        _solve(work, work.correction)
+        for p in range(work.variables):
+            work.step[p] += work.correction[p]
+    gain = lens.cost - best
+    if not gain > 0.0:
+        return 0.0
+    copy_lens(trial, lens)
+    return float(gain / hope)
