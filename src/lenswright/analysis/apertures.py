@@ -13,7 +13,8 @@ _RIM_POINTS = 32
 _OVERFILL = 1.01  # stated semi-diameters are rounded, and may come from one wavelength
 _SCAN = np.linspace(-1, 1, 95)
 _ROW, _ROW_ANGLES = np.linspace(0, 1, 16), (np.arange(10) + 0.5) * np.pi / 10
-_SHRINKS = (1.0, 0.98, 0.95, 0.9, 0.8, 0.7, 0.5)  # tried in turn while rays of the ellipse fail
+_SHRINKS = (1.0, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.5)  # tried in turn until the ellipse is tame
+_WILD = 2.0  # how many times as wide a spot the rays outside a semi-diameter may make
 
 
 def clear_semi_diameters(lens: Lens, fields: Fields = None) -> Floats:
@@ -63,14 +64,37 @@ def _stated(lens: Lens) -> Floats:
     return limits
 
 
-def _fill(lens: Lens, fields: Fields, x: Floats | float, y: Floats | float) -> Floats:
-    """The largest share of a semi-diameter that each ray takes, or NaN. Shaped (field, ray)."""
+def _probe(
+    lens: Lens, fields: Fields, x: Floats | float, y: Floats | float
+) -> tuple[Floats, Floats]:
+    """The largest share of a semi-diameter that each ray takes, and where it lands as (x, y).
+
+    Each is shaped (field, ray), and NaN for a failed ray.
+    """
     primary = [lens.wavelengths[0].nm]
     hits = trace(lens, x, y, fields=fields, wavelengths_nm=primary, hits=True).hits
     assert hits
+    places = np.stack([hits.x[1:, :, 0], hits.y[1:, :, 0]])
     limits = np.append(_stated(lens), np.inf)[:, None, None]
-    squares = (hits.x[1:, :, 0] ** 2 + hits.y[1:, :, 0] ** 2) / limits**2
-    return np.asarray(np.sqrt(squares.max(axis=0)))
+    return np.sqrt(((places**2).sum(axis=0) / limits**2).max(axis=0)), places[:, -1]
+
+
+def _fill(lens: Lens, fields: Fields, x: Floats | float, y: Floats | float) -> Floats:
+    return _probe(lens, fields, x, y)[0]
+
+
+def _is_tame(lens: Lens, field: Field) -> bool:
+    """Whether the rim's rays pass, and those just outside a semi-diameter land near the others.
+
+    An asphere's polynomial can run wild right beyond its clear aperture.
+    """
+    fill, landing = _probe(lens, [field], *rim(_RIM_POINTS))
+    clear = landing[:, fill <= _OVERFILL]
+    if np.isnan(fill).any() or not clear.size:
+        return False
+    if np.ptp(landing, axis=-1).max() > _WILD * np.ptp(clear, axis=-1).max():
+        return False
+    return bool(trace(lens, *rim(_RIM_POINTS), fields=[field]).passed.all())
 
 
 def _reach(places: Floats, fill: Floats) -> Floats:
@@ -85,12 +109,14 @@ def _reach(places: Floats, fill: Floats) -> Floats:
 
 
 def _fit(lens: Lens, field: Field) -> Field:
-    """The ellipse for the clear part that holds the longest clear stretch of the y axis."""
+    """The ellipse for the clear part round the chief ray, or else round the longest stretch."""
     fill = _fill(lens, [field], 0.0, _SCAN)[0]
     runs = np.flatnonzero(np.diff(fill <= 1, prepend=False, append=False)).reshape(-1, 2)
     if not len(runs):
         return field
-    middle = int(runs[np.argmax(runs[:, 1] - runs[:, 0])].sum() - 1) // 2
+    middle = len(_SCAN) // 2
+    if not fill[middle] <= 1:
+        middle = int(runs[np.argmax(runs[:, 1] - runs[:, 0])].sum() - 1) // 2
     low, high = (
         _reach(_SCAN[None, middle::way], fill[None, middle::way]).item() for way in (-1, 1)
     )
@@ -112,6 +138,6 @@ def _fit(lens: Lens, field: Field) -> Field:
             compress_y=1 - (1 - field.compress_y) * float(half_y) * shrink,
             decenter_y=field.decenter_y + (1 - field.compress_y) * centre,
         )
-        if trace(lens, *rim(_RIM_POINTS), fields=[fitted]).passed.all():
+        if _is_tame(lens, fitted):
             return fitted
     return field

@@ -36,7 +36,7 @@ class LateralColor:
         return np.asarray(np.ptp(self.shift_um, axis=1))
 
 
-def axial_color(lens: Lens, *, points: int = 25) -> AxialColor:
+def axial_color(lens: Lens, *, points: int = 17) -> AxialColor:
     """The chromatic focal shift, and each wavelength's longitudinal spherical aberration."""
     require_image(lens, "focal shift")
     over, pupil = coverage(lens, [0.0]), np.linspace(0, 1, _ZONES)

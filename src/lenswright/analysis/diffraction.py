@@ -199,17 +199,21 @@ def _autocorrelation(pupil: ExitPupil, axis: int, shears: Floats) -> Complexes:
         if not len(colours):
             continue
         chords = pupil.chords(axis, max(count, _LEAST_CHORDS))
-        batch = max(_BATCH // (count * len(chords.width)), 1)
+        batch = max(2 * _BATCH // (count * max(count, _LEAST_CHORDS)), 1)
         for start in range(0, len(colours), batch):
             which = colours[start : start + batch], columns[start : start + batch]
-            otf[which], step = _overlap(chords, which[0], shears[which], count)
+            otf[which], step = _overlap(chords, axis, which[0], shears[which], count)
             needed[which] = np.where(step > _STEP_WAVES, count * step / _STEP_WAVES, 0.0)
     return otf
 
 
-def _overlap(chords: Chords, colours: Ints, shears: Floats, count: int) -> tuple[Complexes, Floats]:
+def _overlap(
+    chords: Chords, axis: int, colours: Ints, shears: Floats, count: int
+) -> tuple[Complexes, Floats]:
     """Each shear's integral over the overlap, and the RMS step of its phase between samples."""
     nodes, weights = gauss_nodes(count)
+    if axis == X:  # the phase is odd in x: half of each chord will do, and the integral is real
+        nodes, weights = nodes[: count // 2], 2 * weights[: count // 2]
     low, whole = chords.low[colours], (chords.high - chords.low)[colours]
     length = np.maximum(whole - shears[:, None], 0.0)
     first = low[..., None] + length[..., None] * (nodes + 1) / 2
@@ -220,7 +224,8 @@ def _overlap(chords: Chords, colours: Ints, shears: Floats, count: int) -> tuple
     lengthwise = _sum(np.diff(phase, axis=2) ** 2 * area[:, :, 1:])
     crosswise = _sum(np.diff(phase, axis=1) ** 2 * np.minimum(area[:, 1:], area[:, :-1]))
     step = np.sqrt(np.maximum(lengthwise, crosswise) / (_sum(area) + 1e-300))
-    return _phasor_sum(phase, area), step
+    otf = _phasor_sum(phase, area)
+    return otf.real.astype(np.complex128) if axis == X else otf, step
 
 
 def _sum(values: Floats) -> Floats:

@@ -15,6 +15,7 @@ from lenswright.analysis.sampling import gauss_pupil, rim, spectrum
 from lenswright.arrays import Floats, Ints
 from lenswright.errors import LensError
 from lenswright.lens.prescription import Field, Lens
+from lenswright.trace.pupil import Entrance, entrance
 
 X, Y = 0, 1
 _DEGREES = (10, 16, 22)
@@ -73,13 +74,17 @@ def along(waves: Floats, places: Floats) -> Floats:
     return value
 
 
-@lru_cache(64)
 def exit_pupil(lens: Lens, field: Field) -> ExitPupil:
     """The field's pupil function, or a `LensError` that says why it cannot be had."""
+    return _exit_pupil(entrance(lens), field)
+
+
+@lru_cache(32)
+def _exit_pupil(front: Entrance, field: Field) -> ExitPupil:
     if field.decenter_x:
         raise _refusal(field, "its vignetting factors move the beam sideways")
     for degree in _DEGREES:
-        pupil, error, size = _fit(lens, field, degree)
+        pupil, error, size = _fit(front.lens, field, degree)
         if error < max(_WANTED, _TOLERATED_SHARE * size / 4):
             break
     if not error < max(_TOLERATED, _TOLERATED_SHARE * size):

@@ -107,12 +107,15 @@ def distortion(
 def illumination(lens: Lens, fields: Fields = None) -> Illumination:
     """Irradiance follows the projected solid angle of each beam, vignetting factors included."""
     require_image(lens, "image to illuminate")
-    points, primary = swept(lens, fields), lens.with_wavelengths([lens.wavelengths[0].nm])
+    points, primary = swept(lens, fields), [lens.wavelengths[0].nm]
     axis = next((field for field in lens.fields if field.value == 0), Field(0.0))
-    edge = on_sphere(primary, *rim(_RIM_POINTS), (axis, *points))
+    beams = points if points[:1] == (axis,) else (axis, *points)
+    edge = on_sphere(lens, *rim(_RIM_POINTS), beams)
     # The area within a smooth closed curve, from its Fourier series.
     series = np.fft.fft(edge.aperture_x[:, 0] + 1j * edge.aperture_y[:, 0])
     area = abs(abs(series) ** 2 @ np.fft.fftfreq(_RIM_POINTS))
-    chief = trace(primary, fields=[field.value for field in points])
+    chief = trace(lens, fields=[field.value for field in points], wavelengths_nm=primary)
     angle = (np.arctan2(chief.cos_y, chief.cos_z) - image_tilt(lens, chief.y)) * np.sign(chief.y)
-    return Illumination(coverage(lens, points), 100 * area[1:] / area[0], np.degrees(angle.ravel()))
+    return Illumination(
+        coverage(lens, points), 100 * area[-len(points) :] / area[0], np.degrees(angle.ravel())
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from lenswright.report.lens_tables import Table, number
 from lenswright.report.page import render
 
 if TYPE_CHECKING:
-    DesignResult = Any
+    from lenswright.designer.result import DesignResult, Margin
 
 _AT_LIMIT = 1e-3  # a margin below this share of its limit means that the limit holds the design
 
@@ -32,7 +32,7 @@ def design_report(result: DesignResult) -> str:
                 "sketch": to_svg(layout_chart(drawn, width=300, height=170, beside=layouts)),
                 "section": lens_section(analysis, detailed=False, distortion_scale="focal_length"),
                 "margins": Table(
-                    ["Limit", "Set to", "Design", "Margin", ""],
+                    ["Limit", "Set to", "Worst", "Margin", ""],
                     [_margin_row(margin) for margin in design.margins],
                     (0, 4),
                 ),
@@ -47,7 +47,7 @@ def design_report(result: DesignResult) -> str:
     )
 
 
-def _margin_row(margin: Any) -> list[str]:
+def _margin_row(margin: Margin) -> list[str]:
     remarks = ["default"] if margin.is_default else []
     if margin.margin <= _AT_LIMIT * abs(margin.limit):
         remarks.append("at the limit")

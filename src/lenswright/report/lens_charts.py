@@ -82,8 +82,8 @@ def spot_chart(spots: SpotDiagram) -> Chart:
             field_names(spots.over), spots.x_um, spots.y_um, spots.rms_um, strict=True
         )
     ]
-    legend = [*keys, Key(f"Airy disc, radius {spots.airy_radius_um:.3g} µm")]
-    return Chart(_wrapped(panels), *_SQUARE, legend)
+    disc = Key(f"Airy disc, radius {spots.airy_radius_um:.3g} µm")
+    return Chart(_wrapped(panels), *_SQUARE, [*keys, disc] if np.isfinite(airy.x[0]) else keys)
 
 
 def fan_chart(fans: Fans) -> Chart:

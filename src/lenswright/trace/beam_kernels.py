@@ -40,6 +40,7 @@ def find_angles(
             step /= LANES
             for lane in range(LANES):
                 angle = low + (lane + 1) * step
+                start.x[lane] = start.y[lane] = start.l[lane] = 0.0
                 start.z[lane], start.m[lane], start.n[lane] = z, math.sin(angle), math.cos(angle)
             propagate(surfaces, index, path, 0, len(surfaces) - 1)
             for lane in range(LANES):

@@ -113,6 +113,23 @@ class Entrance:
         return light
 
 
-@lru_cache(16)
+class _Same:
+    """A lens as a key that equals only itself. Hashing all of it takes as long as a small trace."""
+
+    def __init__(self, lens: Lens) -> None:
+        self.lens = lens
+
+    def __hash__(self) -> int:
+        return id(self.lens)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.lens is self.lens
+
+
 def entrance(lens: Lens) -> Entrance:
-    return Entrance(lens)
+    return _entrance(_Same(lens))
+
+
+@lru_cache(16)
+def _entrance(key: _Same) -> Entrance:
+    return Entrance(key.lens)

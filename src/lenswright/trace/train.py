@@ -1,5 +1,6 @@
 """A row of surfaces in the kernels' records, and the calls that run the kernels on it."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class Train:
     def angles_to(self, goals: Floats, *, by_angle: bool = False, z: float = 0.0) -> Floats:
         """The angles at (0, 0, z) of the rays that end at these heights, or at these angles."""
         angles = np.array(goals, np.float64)
-        path = _scratch(len(self.surfaces), HIT)
+        path = _scratch.path(len(self.surfaces))
         find_angles(self.surfaces, self.indices[0], z, by_angle, angles, path)
         return angles
 
@@ -102,7 +103,7 @@ class Train:
 
         def run(first: int, last: int) -> None:
             job = (self.surfaces, self.indices, light, padded, stop, stop_radius)
-            trace_bundles(*job, _scratch(1, BUNDLE), _scratch(depth, HIT), out, first, last)
+            trace_bundles(*job, _scratch.bundle, _scratch.path(depth), out, first, last)
 
         workers = min(threads or available_threads(), jobs * LANES * depth // _STEPS_PER_THREAD)
         if workers > 1:
@@ -120,6 +121,18 @@ def index_row(lens: Lens, wavelength_nm: float) -> Sequence[float]:
     return [*indices, indices[-1]]
 
 
-def _scratch(count: int, dtype: np.dtype[Any]) -> Records:
-    # Numba takes ten times as long to recognise a record array as a plain one.
-    return np.asarray(zeros(count, dtype))
+class _Scratch(threading.local):
+    """A thread's working records. Making them takes longer than a small trace."""
+
+    def __init__(self) -> None:
+        # Numba takes ten times as long to recognise a record array as a plain one.
+        self.bundle = np.asarray(zeros(1, BUNDLE))
+        self._path = np.asarray(zeros(0, HIT))
+
+    def path(self, depth: int) -> Records:
+        if len(self._path) < depth:
+            self._path = np.asarray(zeros(2 * depth, HIT))
+        return self._path
+
+
+_scratch = _Scratch()
