@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -56,55 +57,51 @@ def comparable(path):
         return None
 
 
-def agreement(folder):
+def differences(lens):
+    """In spot (%), RMS wavefront (%) and MTF, for each field. The last two are monochromatic."""
     from optiland.distribution import create_distribution
     from optiland.mtf import FFTMTF
     from optiland.wavefront import Wavefront
 
-    files = lens_files(folder)
-    order = np.random.default_rng(0).permutation(len(files))
-    x, y, area = gauss_pupil(16, half=False)
     nodes = create_distribution("uniform")
+    x, y, area = gauss_pupil(16, half=False)
     nodes.x, nodes.y = x, y
-    worst = []
-    for path in (files[i] for i in order):
-        if not (lens := comparable(path)):
-            continue
-        optic, mono = in_optiland(lens), lens.with_wavelengths([lens.wavelengths[0].nm])
-        weights = np.outer([one.weight for one in lens.wavelengths], area)
-        theirs = FFTMTF(optic, num_rays=GRID, grid_size=2 * GRID)
-        maps = Wavefront(optic, wavelengths="primary", distribution=nodes)
-        row = []
-        for i, (height, data) in enumerate(zip((0, 1), maps.data.values(), strict=True)):
-            rays = [
-                optic.trace_generic(0 * x, 0 * x + height, x, y, one.nm / 1000)
-                for one in lens.wavelengths
-            ]
-            places = np.array([[one.x, one.y] for one in rays]).swapaxes(0, 1).reshape(2, -1)
-            rms_um = 1e3 * np.sqrt(np.cov(places, aweights=weights.ravel(), ddof=0).trace())
-            plane = np.column_stack([np.ones_like(data.opd), data.pupil_x, data.pupil_y])
-            fit = np.linalg.solve((plane.T * area) @ plane, (plane.T * area) @ data.opd)
-            rms = np.sqrt(area @ (data.opd - plane @ fit) ** 2)
-            frequencies = theirs.freq_tang[i][::2], theirs.freq_sag[i][::2]
-            curves = (
-                mtf(mono, mono.fields[i:][:1], cycles_per_mm=frequencies[0]).tangential[0],
-                mtf(mono, mono.fields[i:][:1], cycles_per_mm=frequencies[1]).sagittal[0],
-            )
-            row += [
-                100 * abs(spot(lens).rms_um[i] / rms_um - 1),
-                100 * abs(wavefront(mono).rms_waves[i] / rms - 1),
-                abs(np.array(curves) - np.array(theirs.mtf[i])[:, ::2]).max(),
-            ]
-        if np.isnan(row).any():
-            print(f"{path.stem[:44]:44} is passed over: Optiland loses rays that we trace")
-            continue
-        print(f"{path.stem[:44]:44}", *(f"{value:8.4f}" for value in row))
-        worst.append(row)
-        if len(worst) == LENSES:
-            break
+    optic, mono = in_optiland(lens), lens.with_wavelengths([lens.wavelengths[0].nm])
+    weights = np.outer([one.weight for one in lens.wavelengths], area)
+    theirs = FFTMTF(optic, num_rays=GRID, grid_size=2 * GRID)
+    maps = Wavefront(optic, wavelengths="primary", distribution=nodes)
+    row = []
+    for i, data in enumerate(maps.data.values()):
+        rays = [optic.trace_generic(0 * x, 0 * x + i, x, y, w.nm / 1000) for w in lens.wavelengths]
+        places = np.array([[one.x, one.y] for one in rays]).swapaxes(0, 1).reshape(2, -1)
+        rms_um = 1e3 * np.sqrt(np.cov(places, aweights=weights.ravel(), ddof=0).trace())
+        plane = np.column_stack([np.ones_like(data.opd), data.pupil_x, data.pupil_y])
+        fit = np.linalg.solve((plane.T * area) @ plane, (plane.T * area) @ data.opd)
+        rms = np.sqrt(area @ (data.opd - plane @ fit) ** 2)
+        curves = (
+            mtf(mono, [mono.fields[i]], cycles_per_mm=theirs.freq_tang[i][::2]).tangential[0],
+            mtf(mono, [mono.fields[i]], cycles_per_mm=theirs.freq_sag[i][::2]).sagittal[0],
+        )
+        row += [
+            100 * abs(spot(lens).rms_um[i] / rms_um - 1),
+            100 * abs(wavefront(mono).rms_waves[i] / rms - 1),
+            abs(np.array(curves) - np.array(theirs.mtf[i])[:, ::2]).max(),
+        ]
+    return row
+
+
+def agreement(folder):
+    files, rows = lens_files(folder), []
+    for i in np.random.default_rng(0).permutation(len(files)):
+        if len(rows) < LENSES and (lens := comparable(files[i])):
+            row = [np.nan]
+            with suppress(ValueError):  # Optiland's way to say that it lost a marginal ray
+                row = differences(lens)
+            print(f"{files[i].stem[:44]:44}", *(f"{value:8.4f}" for value in row))
+            rows += [row] if np.isfinite(row).all() else []
     print("Columns: spot (%), RMS wavefront (%) and MTF, on the axis and then off it.")
     for name, reduce in (("median", np.median), ("largest", np.max)):
-        print(f"{name:44}", *(f"{value:8.4f}" for value in reduce(worst, axis=0)))
+        print(f"{name:44}", *(f"{value:8.4f}" for value in reduce(rows, axis=0)))
 
 
 def best_ms(job, repeats):
@@ -117,11 +114,6 @@ def best_ms(job, repeats):
 
 
 def speed(_folder):
-    race(aimed=False)
-    race(aimed=True)
-
-
-def race(aimed):
     """CPU time on a triplet with three fields and wavelengths. Our lens is new in every call."""
     from optiland import analysis
     from optiland import wavefront as waves
@@ -129,11 +121,11 @@ def race(aimed):
     from optiland.mtf import FFTMTF
     from optiland.psf import FFTPSF
 
-    lens = replace(triplet(), ray_aiming=aimed)
+    lens = replace(triplet(), ray_aiming=False)
     with tempfile.TemporaryDirectory() as folder:
         write_lens(lens, Path(folder, "lens.zmx"))
         optic = load_zemax_file(str(Path(folder, "lens.zmx")))
-    optic.ray_tracer.set_aiming("robust" if aimed else "paraxial")
+    optic.ray_tracer.set_aiming("paraxial")  # its default, and its fastest
     mono, sweep = lens.with_wavelengths([587.5618]), np.linspace(0, 20, 128)
     x, y = hexapolar(100)
     full = {"field": (0, 1), "wavelength": "primary"}
@@ -169,9 +161,9 @@ def race(aimed):
             lambda: mtf(replace(mono), cycles_per_mm=np.linspace(0, 340, 64)),
         ),
     }
-    print(f"Ray aiming {'on' if aimed else 'off'}: CPU ms for Optiland, for us, and the ratio")
+    print("CPU ms for Optiland, for us, and the ratio")
     for name, (theirs, ours) in jobs.items():
-        slow, fast = best_ms(partial(theirs, optic), 1 if aimed else 2), best_ms(ours, 9)
+        slow, fast = best_ms(partial(theirs, optic), 3), best_ms(ours, 9)
         print(f"  {name:16}{slow:9.1f}{fast:9.2f}{slow / fast:7.0f}")
 
 

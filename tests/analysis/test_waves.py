@@ -11,6 +11,7 @@ from scipy.special import j1
 from lenswright.analysis.color import axial_color, lateral_color
 from lenswright.analysis.diffraction import mtf, mtf_by_field, psf, strehl
 from lenswright.analysis.image_space import image_na
+from lenswright.analysis.sampling import gauss_pupil
 from lenswright.analysis.seidel import seidel
 from lenswright.analysis.wavefront import wavefront, wavefront_fans, wavefront_map, zernike
 from lenswright.errors import InputError, LensError
@@ -86,6 +87,15 @@ def test_off_axis_the_mtf_is_the_transform_of_the_psf_and_the_psf_lies_on_the_ra
     inside = x * x + y * y <= 1
     centroid = trace(lens, x[inside], y[inside], fields=[20]).y.mean() - trace(lens).y[-1, 0, 0]
     assert share.sum(axis=1) @ image.position_um == approx(1e3 * centroid, abs=0.3)
+
+
+def test_far_from_the_diffraction_limit_the_mtf_is_that_of_the_rays():
+    lens = triplet().with_thickness(6, 45).with_aperture("entrance_pupil", 3).scaled(100)
+    lens = lens.with_wavelengths([587.5618])
+    x, y, area = gauss_pupil(24, half=True)
+    frequencies, heights = np.array([0.01, 0.03, 0.05]), trace(lens, x, y).y[-1, 0]
+    geometric = abs(np.exp(2j * np.pi * np.outer(frequencies, heights)) @ area)
+    assert mtf(lens, cycles_per_mm=frequencies).tangential[-1] == approx(geometric, abs=2e-3)
 
 
 def test_strehl_is_the_peak_of_a_good_psf_and_follows_marechal():

@@ -150,7 +150,7 @@ def psf(
     require_image(lens, "point spread function")
     (point,), (lengths, weights) = as_fields(lens, [field]), spectrum(lens)
     pupil, rays = exit_pupil(lens, point), spot_diagram(lens, [point])
-    reach_um = max(abs(rays.x_um).max(), abs(rays.y_um - rays.y_um[0, 0, 0]).max())
+    reach_um = np.nanmax(np.abs([rays.x_um, rays.y_um - rays.y_um[0, 0, 0]]))
     if half_width_um is None:
         half_width_um = float(np.fmax(_PSF_RINGS * airy_radius_um(lens), 1.2 * reach_um))
     if not 0 < half_width_um < math.inf:
@@ -163,7 +163,7 @@ def psf(
             f"The image of field {point.value:g} is too wide to sample its fringes. Use the spot "
             "diagram, which describes such an image well."
         )
-    count = max(checked_count("points", points), math.ceil(4 * cutoff_per_um * half_width_um) | 1)
+    count = max(checked_count("points", points), math.ceil(4 * cutoff_per_um * half_width_um)) | 1
     position_um = np.linspace(-half_width_um, half_width_um, count)
     grid = (np.arange(samples) + 0.5) * 2 / samples - 1
     chords = pupil.chords_at(Y, grid, np.full(samples, 2 / samples))
@@ -171,12 +171,13 @@ def psf(
     lit = np.clip(inside * samples / 2 + 0.5, 0, 1)  # the share of each cell within the rim
     waves = chords.waves.transpose(1, 2, 0) @ np.vander(grid, len(chords.waves), increasing=True).T
     peak = weights * lit.sum(axis=(1, 2)) * pupil.half_size.prod(axis=0) / lengths**2
-    intensity = np.zeros((count, count))
+    right = np.zeros((count, count // 2 + 1))  # the image is symmetric about the y axis
     for i, scale in enumerate((pupil.half_size / lengths).T):
         to_x, to_y = _phasors(1e-3 * scale[:, None, None] * np.outer(position_um, grid))
         field_at_pupil = _phasors(-waves[i]) * (lit[i] / lit[i].sum()).astype(np.float32)
-        intensity += peak[i] / peak.sum() * abs(to_y @ field_at_pupil.T @ to_x.T) ** 2
-    return Psf(coverage(lens, [point]), position_um, intensity)
+        amplitude = to_y @ (to_x[count // 2 :] @ field_at_pupil).T
+        right += peak[i] / peak.sum() * (amplitude.real**2 + amplitude.imag**2)
+    return Psf(coverage(lens, [point]), position_um, np.hstack([right[:, :0:-1], right]))
 
 
 def _pupils(

@@ -1,7 +1,7 @@
 """Charts as data. `chart_figure` draws one with Matplotlib, and `chart_svg` for a page.
 
-Matplotlib takes about 40 ms an axes, which for the hundred and more of a design report is longer
-than the search for the designs may take.
+Matplotlib takes about 50 ms for one set of axes. A design report has 180, so that would be as long
+as the search for the designs.
 """
 
 import math

@@ -29,7 +29,7 @@ def design_report(result: DesignResult) -> str:
         entries.append(
             {
                 "design": design,
-                "sketch": to_svg(layout_chart(drawn, width=300, height=170, beside=layouts)),
+                "sketch": to_svg(layout_chart(drawn, width=500, height=190, beside=layouts)),
                 "section": lens_section(analysis, detailed=False, distortion_scale="focal_length"),
                 "margins": Table(
                     ["Limit", "Set to", "Worst", "Margin", ""],

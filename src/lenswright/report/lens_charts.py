@@ -151,11 +151,11 @@ def psf_chart(*images: Psf) -> Chart:
     for image in images:
         half, peak = float(image.position_um[-1]), float(image.intensity.max())
         picture = Picture(np.sqrt(image.intensity / peak), "inferno", 0, 1)
-        title = f"{field_names(image.over)[0]}: peak {peak:.3g}"
+        title = f"{field_names(image.over)[0]}: √I, peak {peak:.3g}"
         panels.append(
             Panel(span("x (µm)", -half, half), span("y (µm)", -half, half), [picture], title)
         )
-    return Chart(_wrapped(panels), *_SQUARE)
+    return Chart(_wrapped(panels), *_SQUARE, grid=False)
 
 
 def wavefront_map_chart(maps: WavefrontMap) -> Chart:

@@ -59,7 +59,7 @@ def lens_section(
     picked = np.linspace(0, len(lens.fields) - 1, min(len(lens.fields), _MOST_FIELDS)).round()
     shown = [lens.fields[int(i)] for i in picked]
     jobs: dict[str, Callable[[], Chart]] = {
-        "layout": lambda: charts.layout_chart(layout(lens, shown), width=720),
+        "layout": lambda: charts.layout_chart(layout(lens, shown), width=600),
         "spots": lambda: charts.spot_chart(spot_diagram(lens, shown)),
         "ray_fans": lambda: charts.fan_chart(ray_fans(lens, shown)),
         "wavefront_fans": lambda: charts.fan_chart(wavefront_fans(lens, shown)),
