@@ -89,7 +89,9 @@ def test_calibration_finds_the_true_distances(make_station, tmp_path):
         KnownLens(true.frame(str(power)), Prescription(sphere=power), LensForm(index=1.6))
         for power in (-18, -8, 8, 18)
     ]
-    (tmp_path / "bench.toml").write_text(calibrate(drawn, true.reference, standards).bench.as_toml())
+    (tmp_path / "bench.toml").write_text(
+        calibrate(drawn, true.reference, standards).bench.as_toml()
+    )
     bench = Bench.load(tmp_path / "bench.toml")
     assert abs(bench.plate_to_sensor - 18.3) < 2 * bench.plate_to_sensor_sigma < 0.02
     assert abs(bench.support_height - 0.4) < 2 * bench.support_height_sigma < 0.06

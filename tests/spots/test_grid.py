@@ -18,7 +18,9 @@ def gaussian_spots(pitch, angle_deg, roll_deg, size):
 
 
 @pytest.mark.parametrize("angle_deg", [90, 60])
-@pytest.mark.parametrize(("pitch", "roll_deg", "size"), [(7.3, 44, 850), (23, 12, 400), (70, 0, 500)])
+@pytest.mark.parametrize(
+    ("pitch", "roll_deg", "size"), [(7.3, 44, 850), (23, 12, 400), (70, 0, 500)]
+)
 def test_every_spot_is_found_and_indexed(pitch, angle_deg, roll_deg, size):
     image, centres = gaussian_spots(pitch, angle_deg, roll_deg, size)
     grid = find_grid(image + np.linspace(0, 0.2, size, dtype=np.float32))

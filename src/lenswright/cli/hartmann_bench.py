@@ -113,5 +113,6 @@ def simulate(
         f"  lenswright hartmann measure lens-*.png {common} --report report.html\n"
         f"  lenswright hartmann judge --orders truth.csv {common}\n"
         f"  lenswright hartmann calibrate truth.csv {common} --out calibrated.toml"
-        + "\n  lenswright hartmann train stock --out stock.json" * bool(stock)
+        + "\n  lenswright hartmann train stock --out stock.json"
+        * bool(stock)
     )

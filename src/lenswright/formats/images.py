@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image as Pillow
+from PIL import UnidentifiedImageError
 
 from lenswright.errors import FileError, InputError
 from lenswright.files import PathLike, read_bytes, write_file
@@ -30,7 +31,12 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 def read_image(path: PathLike) -> Image:
-    """The frame in a file. Its format is told from its content, not its name."""
+    """The frame in a file, as one grey plane."""
+    return as_image(read_planes(path))
+
+
+def read_planes(path: PathLike) -> Image:
+    """The frame in a file, shaped (colour, row, column). The content tells the format."""
     content = read_bytes(path, max_mb=MAX_FILE_MB)
     try:
         pixels = _fits(content, path) if content.startswith(b"SIMPLE") else _raster(content, path)
@@ -38,7 +44,7 @@ def read_image(path: PathLike) -> Image:
         pixels = None
     if pixels is not None:
         try:
-            return as_image(pixels)
+            return as_planes(pixels)
         except InputError as error:
             raise FileError(f"{path}: {error}") from None
     if not content or content.startswith(_SIGNATURES):
@@ -47,24 +53,35 @@ def read_image(path: PathLike) -> Image:
 
 
 def as_image(pixels: ArrayLike) -> Image:
-    """An array as one grey plane. Of a colour frame, this is the channel with the most light.
+    """An array as one grey plane."""
+    planes = as_planes(pixels)
+    return np.ascontiguousarray(planes[brightest_plane(planes)])
 
-    A mean of the channels would hide that one of them is saturated.
-    """
-    image = np.squeeze(np.asarray(pixels))
-    if image.ndim == 3 and min(image.shape[0], image.shape[2]) <= 4:
-        planes = image if image.shape[2] > 4 else np.moveaxis(image, 2, 0)
-        planes = planes[:3] if len(planes) > 2 else planes[:1]  # without the alpha channel
-        contrast = np.nanstd(planes[:, ::7, ::7], axis=(1, 2))
-        contrast[len(planes) // 2] *= 1.25  # green, when the light is white
-        image = planes[np.argmax(contrast)]
-    if image.ndim != 2 or image.dtype.kind not in "buif":
-        raise InputError(f"A frame is one grey or colour image, not an array of {image.shape}.")
-    if image.dtype not in (np.uint8, np.uint16):
-        image = image.astype(np.float32)
-        if not (finite := np.isfinite(image)).all():
-            image[~finite] = np.median(image[finite]) if finite.any() else 0
-    return np.ascontiguousarray(image)
+
+def as_planes(pixels: ArrayLike) -> Image:
+    """An array as (colour, row, column), without its alpha channel."""
+    planes = np.squeeze(np.asarray(pixels))
+    if planes.ndim == 2:
+        planes = planes[None]
+    elif planes.ndim == 3 and planes.shape[2] <= 4:
+        planes = np.moveaxis(planes, 2, 0)
+    if planes.ndim != 3 or len(planes) > 4 or planes.dtype.kind not in "buif" or not planes.size:
+        raise InputError(f"A frame is one grey or colour image, not an array of {planes.shape}.")
+    planes = planes[:3] if len(planes) > 2 else planes[:1]
+    if planes.dtype not in (np.uint8, np.uint16):
+        planes = planes.astype(np.float32)
+        if not (finite := np.isfinite(planes)).all():
+            planes[~finite] = np.median(planes[finite]) if finite.any() else 0
+    return np.ascontiguousarray(planes)
+
+
+def brightest_plane(planes: Image) -> int:
+    """The colour with the most contrast. A mean would hide that one of them is saturated."""
+    if len(planes) == 1:
+        return 0
+    contrast = planes[:, ::7, ::7].std(axis=(1, 2))
+    contrast[1] *= 1.25  # green, when the light is white
+    return int(contrast.argmax())
 
 
 def image_files(folder: PathLike) -> list[Path]:
@@ -100,7 +117,7 @@ def _raster(content: bytes, path: PathLike) -> Any:
             header.verify()
     except Pillow.DecompressionBombError:
         check_size(np.inf, path)
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         if not content.startswith((b"II", b"MM")):  # Pillow lacks some kinds of TIFF
             return None
     return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)

@@ -17,7 +17,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 # How many lines, and cells in each, decide the separator and the decimal mark.
-_SAMPLE_LINES, _SAMPLE_CELLS = 2000, 200
+_SAMPLE_LINES, _SAMPLE_CELLS = 2000, 30
 
 
 class Row(NamedTuple):
@@ -41,7 +41,7 @@ class Notation:
         separator = _find_separator(lines)
         decimal, group = set(), set()
         for line in lines:
-            for cell in split_cells(line, separator)[:_SAMPLE_CELLS]:
+            for cell in split_cells(line[: 200 * _SAMPLE_CELLS], separator)[:_SAMPLE_CELLS]:
                 text = cell.translate(_SPELLINGS)
                 plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
                 if plain and not grouped:

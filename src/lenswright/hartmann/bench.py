@@ -19,14 +19,14 @@ class Bench(InputModel):
     pitch: float = Field(gt=0, le=50)
     plate_to_sensor: float = Field(gt=0, le=5000)
     pixel: float = Field(gt=0, le=0.5)
-    wavelength_nm: float = Field(546.07, ge=200, le=20000)
-    support_radius: float = Field(0.0, ge=0, le=50)
-    support_height: float = Field(0.0, ge=-20, le=200)
+    wavelength_nm: float = Field(default=546.07, ge=200, le=20000)
+    support_radius: float = Field(default=0.0, ge=0, le=50)
+    support_height: float = Field(default=0.0, ge=-20, le=200)
     centre_px: tuple[float, float] | None = None
     mirrored: bool = False
-    plate_to_sensor_sigma: float = Field(0.0, ge=0)
-    support_height_sigma: float = Field(0.0, ge=0)
-    correlation: float = Field(0.0, ge=-1, le=1)
+    plate_to_sensor_sigma: float = Field(default=0.0, ge=0)
+    support_height_sigma: float = Field(default=0.0, ge=0)
+    correlation: float = Field(default=0.0, ge=-1, le=1)
 
     @property
     def calibrated(self) -> bool:
@@ -42,7 +42,7 @@ class Bench(InputModel):
 class LensForm(InputModel):
     """What is known of a lens's shape. The back radius is positive for a concave surface."""
 
-    index: float | None = Field(None, ge=1.2, le=4.5)
+    index: float | None = Field(default=None, ge=1.2, le=4.5)
     back_radius: float | None = None
 
     def sagitta(self, sphere: float, cylinder: float, support_radius: float) -> tuple[float, float]:

@@ -93,7 +93,7 @@ def _measure_shrinkage(focimeter: Focimeter, standards: Sequence[KnownLens]) -> 
         fit = result.spots.wavefront
         noise = np.linalg.norm(np.trace(fit.errors()[1], axis1=1, axis2=2))
         rows.append((np.trace(fit.vergence), noise))
-    return length / 2 * np.array(rows).T
+    return np.asarray(length / 2 * np.array(rows).T)
 
 
 def _name(standards: Sequence[KnownLens], place: int) -> str:

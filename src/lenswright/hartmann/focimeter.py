@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 _SATURATION_FLAGGED, _SATURATION_REFUSED = 0.05, 0.5
 # Relative differences between the reference's spacing and the bench's pitch.
 _COLLIMATION_LIMIT, _PITCH_REFUSED = 0.005, 0.03
+# What the pixel grid can shift all centroids by alike, which no residual shows.
+_SHARED_BIAS_PX = 0.002
 _ROTATION_FLAGGED_RAD, _ROTATION_REFUSED_RAD = 0.002, 0.15
 
 
@@ -152,7 +154,8 @@ class Focimeter:
         power_errors = np.concatenate(
             [
                 transfer @ vergence_errors @ transfer,
-                -longer[:, None, None] * (transfer @ power) - higher[:, None, None] * (power @ power),
+                -longer[:, None, None] * (transfer @ power)
+                - higher[:, None, None] * (power @ power),
                 [turned * unit],
             ]
         )
@@ -161,6 +164,7 @@ class Focimeter:
                 100 * (tilt_errors - gap * vergence_errors @ fit.tilt) @ transfer,
                 -np.outer(longer, prism) - np.outer(higher, power @ prism),
                 100 * centre_sigma * power,
+                100 * _SHARED_BIAS_PX * bench.pixel / bench.plate_to_sensor * unit,
             ]
         )
         prism_sigma = np.linalg.norm(prism_errors, axis=0)

@@ -36,8 +36,10 @@ class Plate:
         sites = grid.indices[:, None] + self._steps
         self._adjacent = find_sites(sites, grid.indices)
         unseen = ~grid.in_frame(grid.origin + sites @ grid.basis, 0.6)
-        beside = np.where(self._adjacent >= 0, np.where(self.markers, flux, 1)[self._adjacent], unseen)
-        self.spill = np.round(beside @ (self._steps @ grid.basis) / grid.pitch_px, 6)
+        # Light from all sides cancels. It shifts the spots at the rim, and those beside a marker.
+        present = self._adjacent >= 0
+        sides = (present | unseen, present & self.markers[self._adjacent])
+        self.spill = np.hstack([side @ self._steps for side in sides]).astype(float)
         self.centre_px, self.centre_sigma_px = self._find_centre()
 
     def match(self, spots: SpotGrid) -> Match:

@@ -26,10 +26,10 @@ class Prescription(InputModel):
     """
 
     sphere: float = Field(ge=-200, le=200)
-    cylinder: float = Field(0.0, ge=-100, le=100)
-    axis_deg: float = Field(0.0, ge=0, le=180)
-    prism_x: float = Field(0.0, ge=-50, le=50)
-    prism_y: float = Field(0.0, ge=-50, le=50)
+    cylinder: float = Field(default=0.0, ge=-100, le=100)
+    axis_deg: float = Field(default=0.0, ge=0, le=180)
+    prism_x: float = Field(default=0.0, ge=-50, le=50)
+    prism_y: float = Field(default=0.0, ge=-50, le=50)
 
     @classmethod
     def parse(cls, text: str, prism_x: float = 0.0, prism_y: float = 0.0) -> Self:
@@ -41,9 +41,9 @@ class Prescription(InputModel):
                 "'-2.25 -0.50 x 90', or a sphere alone."
             )
         return cls(
-            sphere=0 if match["sphere"].startswith("p") else match["sphere"],
-            cylinder=match["cylinder"] or 0,
-            axis_deg=match["axis"] or 0,
+            sphere=0 if match["sphere"].startswith("p") else float(match["sphere"]),
+            cylinder=float(match["cylinder"] or 0),
+            axis_deg=float(match["axis"] or 0),
             prism_x=prism_x,
             prism_y=prism_y,
         )
@@ -62,7 +62,7 @@ class Prescription(InputModel):
         """The dioptric power matrix."""
         axis = np.radians(self.axis_deg)
         across = np.array([-np.sin(axis), np.cos(axis)])
-        return self.sphere * np.eye(2) + self.cylinder * np.outer(across, across)
+        return np.asarray(self.sphere * np.eye(2) + self.cylinder * np.outer(across, across))
 
 
 def transpose(sphere: float, cylinder: float, axis_deg: float) -> tuple[float, float, float]:

@@ -31,14 +31,14 @@ class Rig(InputModel):
     """What the simulator needs beyond the bench. Hole sizes are diameters, in pitches."""
 
     hexagonal: bool = False
-    plate_diameter: float = Field(8.0, gt=0)
-    hole: float = Field(0.34 / 0.57, gt=0, lt=1)
-    marker: float | None = Field(0.51 / 0.57, gt=0, lt=1)
+    plate_diameter: float = Field(default=8.0, gt=0)
+    hole: float = Field(default=0.34 / 0.57, gt=0, lt=1)
+    marker: float | None = Field(default=0.51 / 0.57, gt=0, lt=1)
     roll_deg: float = 0.8
     offset: tuple[float, float] = (0.06, -0.04)
-    frame_px: int = Field(2048, ge=64, le=4096)
+    frame_px: int = Field(default=2048, ge=64, le=4096)
     bits: Literal[8, 16] = 8
-    exposure: float = Field(0.13, gt=0)  # the unobstructed beam, as a share of full scale
+    exposure: float = Field(default=0.13, gt=0)  # the unobstructed beam, as a share of full scale
 
 
 class Simulator:
@@ -46,7 +46,8 @@ class Simulator:
 
     def __init__(self, bench: Bench = DEFAULT_BENCH, rig: Rig | None = None) -> None:
         self.bench, self.rig = bench, rig or Rig()
-        self._step = min(1.2 * bench.pixel, self.rig.hole * bench.pitch / 16)
+        # In a simple ratio to the pixels, the samples would round alike at every spot.
+        self._step = min(1.2137 * bench.pixel, self.rig.hole * bench.pitch / 16)
         samples = (self.rig.plate_diameter + 4 * bench.pitch) / self._step
         if samples > _MAX_SAMPLES or self.rig.plate_diameter < 3 * bench.pitch:
             raise InputError(
@@ -140,7 +141,7 @@ class Simulator:
         transfer *= fft.fft2(plate)
         field = fft.ifft2(transfer, overwrite_x=True)
         # Smoothing stands for the pixels' area.
-        return cv2.GaussianBlur(field.real**2 + field.imag**2, (5, 5), 0.5)
+        return np.asarray(cv2.GaussianBlur(field.real**2 + field.imag**2, (5, 5), 0.5))
 
     def _expose(self, light: Image, gain: float, random: np.random.Generator) -> Image:
         electrons = np.maximum(light, 0) * np.float32(gain * self.rig.exposure)
@@ -149,7 +150,7 @@ class Simulator:
         electrons += noise * np.sqrt(electrons + _READ_NOISE_ELECTRONS**2)
         top = 2**self.rig.bits - 1
         counts = electrons * (top / _FULL_WELL_ELECTRONS) + (_DARK_LEVEL * top + 0.5)
-        return np.clip(counts, 0, top).astype(f"uint{self.rig.bits}")
+        return np.asarray(np.clip(counts, 0, top), f"uint{self.rig.bits}")
 
 
 def random_lens(
@@ -157,11 +158,11 @@ def random_lens(
 ) -> tuple[Prescription, SpectacleLens]:
     """A lens of a stock index, in one of the forms that makers use. Any order, if none is given."""
     if order is None:
-        cylinder = -0.25 * random.integers(17)
+        quarters = int(random.integers(17))
         order = Prescription(
-            sphere=0.25 * random.integers(-80 - 4 * cylinder, 81),
-            cylinder=cylinder + 0.0,
-            axis_deg=random.integers(180),
+            sphere=int(random.integers(quarters - 80, 81)) / 4,
+            cylinder=-quarters / 4,
+            axis_deg=int(random.integers(180)),
             prism_x=round(random.uniform(-2, 2), 2),
             prism_y=round(random.uniform(-2, 2), 2),
         )

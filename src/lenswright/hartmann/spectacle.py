@@ -66,12 +66,12 @@ class SpectacleLens:
 
         def front(points: Floats) -> Floats:
             sphere = _sag(points, self.front_curvature * np.eye(2))
-            return sphere + points @ self.wedge - self.thickness
+            return np.asarray(sphere + points @ self.wedge - self.thickness)
 
         def back(points: Floats) -> Floats:
             x, y = points.T
             rate = 1e-3 * self.addition / _CORRIDOR / (self.index - 1)
-            return _sag(points, self.back_curvature) + rate * (y**3 / 6 + x**2 * y / 2)
+            return np.asarray(_sag(points, self.back_curvature) + rate * (y**3 / 6 + x**2 * y / 2))
 
         rays = np.tile([0.0, 0.0, 1.0], (len(entries), 1))
         points, depth = entries, front(entries)

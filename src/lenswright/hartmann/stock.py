@@ -79,7 +79,7 @@ def _weighted_centroid(grey: Any, outline: Any) -> complex:
     inside = np.zeros((height, width), np.uint8)
     cv2.drawContours(inside, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
     moments = cv2.moments(inside * grey[top : top + height, left : left + width].astype(float))
-    return complex(left, top) + complex(moments["m10"], moments["m01"]) / moments["m00"]
+    return complex(left + moments["m10"] / moments["m00"], top + moments["m01"] / moments["m00"])
 
 
 class StockClassifier:

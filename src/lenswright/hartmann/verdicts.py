@@ -22,9 +22,9 @@ _DOUBTFUL = {"irregular", "dirty", "rotated"}
 class Band(InputModel):
     """The limit for ordered values up to a size: fixed, or a percentage of the value."""
 
-    up_to: float | None = Field(None, ge=0)
-    limit: float | None = Field(None, gt=0)
-    percent: float | None = Field(None, gt=0)
+    up_to: float | None = Field(default=None, ge=0)
+    limit: float | None = Field(default=None, gt=0)
+    percent: float | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

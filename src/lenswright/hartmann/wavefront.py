@@ -1,6 +1,7 @@
 """A robust polynomial fit of the rays' slopes over the plate. Lengths here are in metres."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from lenswright.errors import MeasurementError
 from lenswright.spots.lattice import median, monomials
 
 MIN_SPOTS = 9
-# The columns of the fit: ten monomials up to the cubes, then these pairs.
-_THIRD_ORDER, _FIFTH_ORDER, _SPILL = [10, 11], [12, 13], [14, 15]
+# The columns of the fit: ten monomials up to the cubes, then these.
+_THIRD_ORDER, _FIFTH_ORDER, _SPILL = [10, 11], [12, 13], [14, 15, 16, 17]
 _FULL_CUBIC_FROM, _EXTRA_TERMS_FROM = 17, 48
 _OUTLIER_SIGMAS, _RAYLEIGH_MEDIAN = 3.6, 1.177
 
@@ -20,7 +21,7 @@ class Wavefront:
     """Slope = prism − vergence · r + higher terms, with r from the bench's axis."""
 
     coefficients: Floats  # (term, x or y), for r in units of `radius`
-    covariance: Floats  # of the first three terms, alike for x and y
+    covariance: Floats  # of the first three terms' coefficients, flattened
     radius: float
     used: Bools
     residuals: Floats
@@ -43,8 +44,8 @@ class Wavefront:
 
     def errors(self) -> tuple[Floats, Floats]:
         """Six independent one-sigma errors, of the tilt (6, 2) and of the vergence (6, 2, 2)."""
-        modes = np.einsum("tm,ab->matb", np.linalg.cholesky(self.covariance), np.eye(2))
-        modes = modes.reshape(6, 3, 2)
+        variances, directions = np.linalg.eigh(self.covariance)
+        modes = (directions * np.sqrt(np.abs(variances))).T.reshape(6, 3, 2)
         linear = modes[:, 1:] / self.radius
         return modes[:, 0], -(linear + linear.transpose(0, 2, 1)) / 2
 
@@ -62,7 +63,7 @@ def fit_wavefront(
 ) -> Wavefront:
     """Fit the trusted spots, less those that stray from the others.
 
-    `spill` points to the side from which each spot gets most of its neighbours' light.
+    `spill` has two vectors for each spot, along which its neighbours' light may shift it.
     `neighbours` lists the pairs of adjacent spots.
     """
     _require(int(trusted.sum()), needed)
@@ -76,16 +77,12 @@ def fit_wavefront(
         fitted = terms[:, columns] @ _solve(terms[:, columns], slopes, used)[0]
         return float(((slopes - fitted)[used] ** 2).sum())
 
-    # A strong lens's fifth-order aberration would leak into its power, as would the light that
-    # pulls the rim's spots inwards. Where either does not show, fitting it only adds noise.
-    extras = [_FIFTH_ORDER, _SPILL] if used.sum() >= _EXTRA_TERMS_FROM else []
-    while extras:
-        after, extra = min((misfit(chosen + extra), extra) for extra in extras)
-        if misfit(chosen) <= after * (1 + 6 / used.sum()):  # χ² falls by 12
-            break
-        chosen += extra
-        extras.remove(extra)
-    if len(chosen) > 10:
+    if used.sum() >= _EXTRA_TERMS_FROM:
+        chosen += [column for column in _SPILL if terms[used, column].any()]
+        # A strong lens's fifth-order aberration would leak into its power. Where it does not
+        # show, fitting it only adds noise.
+        if misfit(chosen) > misfit(chosen + _FIFTH_ORDER) * (1 + 7 / used.sum()):  # χ² falls by 14
+            chosen += _FIFTH_ORDER
         used = _inliers(terms[:, chosen], slopes, trusted)
 
     coefficients = np.zeros((terms.shape[1], 2))
@@ -97,11 +94,36 @@ def fit_wavefront(
     # Errors that neighbours share, as when the grid beats with the pixels, average out slowly.
     first, second = neighbours[used[neighbours].all(axis=1)].T
     shared = max((residuals[first] * residuals[second]).sum() / (freedom * scatter**2), 0)
-    covariance = (student * scatter) ** 2 * (1 + 4 * shared) * inverse[:3, :3]
-    if len(chosen) < 10:  # too few spots to fit coma, which shifts the tilt
+    covariance = (student * scatter) ** 2 * (1 + 4 * shared) * np.kron(inverse, np.eye(2))
+    if len(chosen) >= 10:
+        coefficients[chosen], covariance = _symmetrised(coefficients[chosen], covariance)
+    else:  # too few spots to fit coma, which shifts the tilt
         coma = np.abs(coefficients[1:3]).max() ** 2 + (8 * radius) ** 2
-        covariance[0, 0] += (coma * np.hypot(*coefficients[0])) ** 2
-    return Wavefront(coefficients, covariance, radius, used, residuals, scatter)
+        covariance[:2, :2] += np.eye(2) * (coma * np.hypot(*coefficients[0])) ** 2
+    return Wavefront(coefficients, covariance[:6, :6], radius, used, residuals, scatter)
+
+
+def _symmetrised(coefficients: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """The fit without the four cubic terms that a toric lens's two mirror planes forbid.
+
+    Their noise would triple the axis's error. They stay if the spots show them.
+    """
+    first, second = np.linalg.eigh(coefficients[1:3] + coefficients[1:3].T)[1].T
+    cubes = monomials(np.array([first, second, first + second, first - second]), 3)[:, 6:]
+    forbidden = np.zeros((4, *coefficients.shape))
+    forbidden[:, 6:10] = [
+        np.outer(cubes[0], second),
+        np.outer(cubes[1], first),
+        np.outer(cubes[2] - cubes[3], first),
+        np.outer(cubes[2] + cubes[3], second),
+    ]
+    forbidden = forbidden.reshape(4, -1)
+    sizes, shared = forbidden @ coefficients.ravel(), covariance @ forbidden.T
+    weights = np.linalg.pinv(forbidden @ shared)
+    if sizes @ weights @ sizes > 20:  # χ² on four degrees, passed by chance once in 2,000
+        return coefficients, covariance
+    correction = (shared @ weights @ sizes).reshape(coefficients.shape)
+    return coefficients - correction, covariance - shared @ weights @ shared.T
 
 
 def _require(found: int, needed: int) -> None:
@@ -120,7 +142,7 @@ def _terms(points: Floats) -> Floats:
 def _solve(terms: Floats, slopes: Floats, weights: Floats | Bools) -> tuple[Floats, Floats]:
     weighted = terms.T * weights
     # The ridge leaves a term that the spots do not determine with a huge, finite variance.
-    inverse = np.linalg.inv(weighted @ terms + 1e-10 * np.eye(terms.shape[1]))
+    inverse: Any = np.linalg.inv(weighted @ terms + 1e-10 * np.eye(terms.shape[1]))
     return inverse @ (weighted @ slopes), inverse
 
 

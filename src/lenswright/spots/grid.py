@@ -80,7 +80,9 @@ def find_grid(image: Image, expected_pitch_px: float | None = None) -> SpotGrid:
     indices, positions = indices[kept], positions[kept]
     origin, basis = fit_affine(indices, positions)
     saturated = min(count_saturated(image) / area.sum(), 1.0)
-    return SpotGrid(indices, positions, flux[kept], per_gain[kept], saturated, origin, basis, image.shape)
+    return SpotGrid(
+        indices, positions, flux[kept], per_gain[kept], saturated, origin, basis, image.shape
+    )
 
 
 def count_saturated(image: Image) -> int:

@@ -8,8 +8,8 @@ from lenswright.formats.images import Image
 
 # Steps to the sites that a spot's index spreads to. The long ones jump over a missing spot.
 _STEPS = np.array(
-    [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]
-    + [(2, 0), (0, 2), (-2, 0), (0, -2)]
+    [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1),
+     (2, 0), (0, 2), (-2, 0), (0, -2)]
 )  # fmt: skip
 
 
@@ -138,7 +138,7 @@ def _threshold(image: Image, x: float, y: float, radius: float, background: floa
     top, bottom = _span(y, radius, image.shape[0])
     for row in range(top, bottom):
         dy2 = np.float32((row - y) ** 2)
-        left, right = _span(x, np.sqrt(max(radius**2 - dy2, 0.0)), image.shape[1])
+        left, right = _span(x, abs(radius**2 - float(dy2)) ** 0.5, image.shape[1])
         pixels, start = image[row, left:right], np.float32(left - x)
         for k in range(len(pixels)):
             light = np.float32(pixels[k]) - floor
@@ -156,7 +156,13 @@ def _threshold(image: Image, x: float, y: float, radius: float, background: floa
 
 @inner
 def _moments(
-    image: Image, x: float, y: float, radius: float, background: float, threshold: float, out: Floats
+    image: Image,
+    x: float,
+    y: float,
+    radius: float,
+    background: float,
+    threshold: float,
+    out: Floats,
 ) -> tuple[float, float]:
     """The step to the centroid. The spot's other figures go to `out`."""
     zero, one = np.float32(0), np.float32(1)
@@ -166,7 +172,7 @@ def _moments(
     top, bottom = _span(y, radius, image.shape[0])
     for row in range(top, bottom):
         dy2 = np.float32((row - y) ** 2)
-        left, right = _span(x, np.sqrt(max(radius**2 - dy2, 0.0)), image.shape[1])
+        left, right = _span(x, abs(radius**2 - float(dy2)) ** 0.5, image.shape[1])
         pixels, start = image[row, left:right], np.float32(left - x)
         row_total = row_x = row_flux = row_area = row_spread = row_lit = zero
         for k in range(len(pixels)):

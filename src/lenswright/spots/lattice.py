@@ -105,7 +105,7 @@ def _is_regular(points: Floats, indices: Ints) -> bool:
     """A walk also finds its way through noise, but leaves gaps and fits no smooth map."""
     if len(points) < MIN_SPOTS:
         return False
-    bonds = (find_sites(indices[:, None] + [(1, 0), (0, 1)], indices) >= 0).mean(axis=0)
+    bonds = (find_sites(indices[:, None] + np.eye(2, dtype=np.int64), indices) >= 0).mean(axis=0)
     if bonds.min() < 0.5:
         return False
     stride = len(points) // 2000 + 1

@@ -35,7 +35,7 @@ def overview_binning(image: Image) -> int:
     while np.sqrt(image.size) >= 800 * factor and min(image.shape) >= 128 * factor:
         factor *= 2
     bands = image[: len(image) // factor * factor].reshape(-1, factor, image.shape[1])
-    sample = bands[::5].reshape(-1, image.shape[1])
+    sample = np.ascontiguousarray(bands[::5]).reshape(-1, image.shape[1])
     contrast = bin_pixels(sample, 1).var()
     while factor > 1 and bin_pixels(sample, factor).var() < 0.7 * contrast:
         factor //= 2
@@ -95,7 +95,7 @@ def find_peaks(image: Image, pitch: float) -> Peaks:
         row, column, height = row[bright], column[bright], height[bright]
 
     def vertex(before: Floats, after: Floats) -> Floats:
-        return (after - before) / np.maximum(2 * (2 * height - before - after), 1e-30)
+        return np.asarray((after - before) / np.maximum(4 * height - 2 * (before + after), 1e-30))
 
     x = column + vertex(response[row, column - 1], response[row, column + 1])
     y = row + vertex(response[row - 1, column], response[row + 1, column])
