@@ -101,6 +101,10 @@ def test_clear_semi_diameters():
     assert overfilled_surfaces(with_clear_semi_diameters(lens)) == []
 
 
+def test_semi_diameters_may_be_whole_numbers():
+    assert overfilled_surfaces(perfect().with_surface(1, semi_diameter=9)) == []
+
+
 def test_vignetting_fits_the_beams_into_the_stated_semi_diameters():
     lens = triplet().with_surface(1, semi_diameter=6.0).with_surface(6, semi_diameter=6.0)
     assert overfilled_surfaces(lens) == [1, 6]

@@ -58,7 +58,7 @@ def vignetted(lens: Lens) -> Lens:
 
 def _stated(lens: Lens) -> Floats:
     """Each surface's limit. Aimed rays fill the stop that the aperture sets, whatever is stated."""
-    limits = np.array([surface.semi_diameter or np.inf for surface in lens.surfaces])
+    limits = np.array([surface.semi_diameter or np.inf for surface in lens.surfaces], float)
     if lens.ray_aiming:
         limits[lens.stop - 1] = np.inf
     return limits
@@ -76,7 +76,7 @@ def _probe(
     assert hits
     places = np.stack([hits.x[1:, :, 0], hits.y[1:, :, 0]])
     limits = np.append(_stated(lens), np.inf)[:, None, None]
-    return np.sqrt(((places**2).sum(axis=0) / limits**2).max(axis=0)), places[:, -1]
+    return (np.sqrt((places**2).sum(axis=0)) / limits).max(axis=0), places[:, -1]
 
 
 def _fill(lens: Lens, fields: Fields, x: Floats | float, y: Floats | float) -> Floats:

@@ -36,6 +36,7 @@ class Section:
     missing: list[str]  # why a figure or a chart is absent
 
 
+@np.errstate(all="ignore")  # absurd lenses overflow, and what is not finite is left out
 def lens_section(
     analysis: Analysis,
     *,
