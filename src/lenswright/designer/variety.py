@@ -4,7 +4,7 @@ import numpy as np
 
 from lenswright.arrays import Bools, Records
 from lenswright.designer.problem import Problem
-from lenswright.designer.structure import structural_distance
+from lenswright.generator.structure import structural_distance
 
 DISTINCT = 0.05  # the distance within which the paper counts a lens as of a reference's structure
 # In two or three elements the marginal ray can hardly differ. A Fraunhofer and a Steinheil doublet

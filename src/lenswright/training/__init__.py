@@ -1,0 +1,1 @@
+"""Training the networks of `generator`. No other package imports torch."""
