@@ -76,7 +76,7 @@ def test_on_a_curved_image_it_is_flat_in_field_and_follows_the_cosine():
 def test_distortion_scales():
     lens = concentric().with_thickness(2, 101.0)
     assert distortion(lens, [20]).percent == approx(0, abs=1e-9)
-    assert distortion(lens, [20], scale="focal_length").percent == approx(1)
+    assert distortion(lens, [0, 20], scale="focal_length").percent == approx(1)
     theta = math.radians(20)
     assert distortion(lens, [20]).f_theta_percent == approx(100 * (math.tan(theta) / theta - 1))
     wide = distortion(fisheye(), [100])

@@ -93,12 +93,14 @@ def distortion(
         real, ideal = (rays.cos_y / rays.cos_z).ravel(), unit.slopes[-1]
     else:
         real, ideal = height, unit.heights[-1]
+    on_axis = 0.0
     if scale == "focal_length":
         if front.finite or is_afocal(lens):
             raise LensError("The focal length sets the scale only for a far object and its image.")
         ideal = indices[0] * front.paraxial.efl
+        on_axis = 100 * (unit.heights[-1] / ideal - 1)  # the limit, which defocus moves from 0
     with np.errstate(divide="ignore", invalid="ignore"):
-        percent, f_theta = np.where(values, 100 * (real / ideal / [size, angle] - 1), 0.0)
+        percent, f_theta = np.where(values, 100 * (real / ideal / [size, angle] - 1), on_axis)
     if front.finite:
         f_theta[:] = np.nan
     return Distortion(coverage(lens, values), percent, f_theta, height, np.degrees(angle))

@@ -81,6 +81,6 @@ def _paths(
         heading = np.stack([hits.cos_z[0, :, 0], hits.cos_y[0, :, 0]], axis=-1)
         front = min(vertices.min(), np.fmin.reduce(rest[0, ..., 0], axis=None, initial=0.0))
         # Rays start on one plane, but for those so steep that they would leave the page.
-        back = (rest[0, ..., :1] - front + _LEAD_IN * size) / np.maximum(heading[..., :1], 0.7)
-        start = rest[0] - back * heading
+        back = (rest[0, ..., :1] - front + _LEAD_IN * size) / np.maximum(heading[..., :1], 1e-9)
+        start = rest[0] - np.where(heading[..., :1] > 0.7, back, _LEAD_IN * size) * heading
     return np.moveaxis(np.concatenate([start[None], rest]), 0, 2)

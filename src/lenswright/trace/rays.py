@@ -75,9 +75,6 @@ def trace(
     return _rays(traced[-1], _rays(traced.swapaxes(0, 1), None) if hits else None)
 
 
-trace_rays = trace  # its name at the top level, where `lenswright.trace` is this package
-
-
 def as_fields(lens: Lens, fields: Iterable[Field | float] | None) -> tuple[Field, ...]:
     """The lens's fields, or those given."""
     if fields is None:
