@@ -1,3 +1,11 @@
-"""Design lenses from a specification, analyse them, and measure them."""
+"""Design lenses from a specification, analyse them, and measure them.
+
+The measuring jobs are in `lenswright.hartmann` and `lenswright.confocal`.
+"""
+
+import lazy_loader
 
 __version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -89,6 +89,9 @@ def _compile(function: Function, *, cached: bool = True, **options: Any) -> Func
         numba.config.CACHE_DIR = str(cache_folder() / "kernels" / version)
         with suppress(RuntimeError):  # no folder is writable: compile in every run
             dispatcher.enable_caching()
+            if "_nrt" in options:
+                # Before a load, Numba sets up its whole compiler (0.3 s), for the allocator's sake.
+                dispatcher._cache.load_overload = dispatcher._cache._load_overload
         numba.config.CACHE_DIR = users_folder
     return cast(Function, dispatcher)
 

@@ -4,14 +4,19 @@ Command modules import the library inside their functions, so that `--help` star
 command pays only for what it does.
 """
 
+import atexit
+import gc
 import sys
 
 import typer
 
 from lenswright import __version__
+from lenswright.cli import confocal, hartmann
 from lenswright.cli.analyze import analyze
+from lenswright.cli.archive import archive
 from lenswright.cli.convert import convert
 from lenswright.cli.design import design
+from lenswright.cli.train import train
 from lenswright.errors import LenswrightError
 
 app = typer.Typer(
@@ -23,6 +28,10 @@ app = typer.Typer(
 app.command()(design)
 app.command()(analyze)
 app.command()(convert)
+app.command()(train)
+app.command()(archive)
+app.add_typer(hartmann.app, name="hartmann")
+app.add_typer(confocal.app, name="confocal")
 
 
 def _show_version(asked: bool) -> None:
@@ -42,6 +51,8 @@ def _options(
 
 def main() -> None:
     """Run the command. Bad input ends in a message and status 1, not a traceback."""
+    gc.set_threshold(200_000)  # imports and compilation make many objects and little garbage
+    atexit.register(gc.freeze)  # spares a last collection of all of Numba
     try:
         app()
     except LenswrightError as error:

@@ -1,4 +1,4 @@
-"""Random numbers whose whole state is one field of a record, so that a job repeats on any thread."""
+"""Random numbers whose state is one field of a record, so that a job repeats on any thread."""
 
 from math import cos, exp, log, pi, sqrt
 

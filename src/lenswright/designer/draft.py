@@ -36,7 +36,9 @@ def open_draft(indices: Floats, lens: Record, draft: Record) -> None:
 def close_draft(indices: Floats, draft: Record, lens: Record) -> bool:
     """Make the lens. False if it would cement a glass to itself."""
     stop = min(draft.stop, draft.last)
-    is_free = stop == 0 or (draft.stop_offset > 0 and draft.glass[stop] == AIR and stop < draft.last)
+    is_free = stop == 0 or (
+        draft.stop_offset > 0 and draft.glass[stop] == AIR and stop < draft.last
+    )
     last, y, nu = 0, 1.0, 0.0
     lens.glass[0] = AIR
     for s in range(draft.last + 1):
@@ -65,7 +67,10 @@ def close_draft(indices: Floats, draft: Record, lens: Record) -> bool:
 
 @inner
 def copy_surface(draft: Record, source: int, target: int) -> None:
-    draft.curvature[target], draft.thickness[target] = draft.curvature[source], draft.thickness[source]
+    draft.curvature[target], draft.thickness[target] = (
+        draft.curvature[source],
+        draft.thickness[source],
+    )
     draft.slope[target], draft.height[target] = draft.slope[source], draft.height[source]
     draft.glass[target] = draft.glass[source]
 

@@ -14,23 +14,29 @@ from lenswright.optimize.jacobian import choose_variables, linearise
 from lenswright.optimize.least_squares import assemble, downhill, project, set_damping, take_step
 from lenswright.optimize.matrices import eliminate, substitute_back, substitute_forward
 from lenswright.optimize.merit import penalty_weight, start
-from lenswright.simd import WIDTH, load, spread, store
+from lenswright.simd import WIDTH, largest, load, spread, store
+
+_MOST_TRIES = 14
+_SWEEPS = 2
+_INDEX_DAMPING = 0.2  # the model holds less well for a change of index than for one of dispersion
+_SCORES_A_TRACE = 5000  # glasses scored in the time of one trace, for counting work
 
 
 @inner
 def swap_ranked_glass(work: Record, search: Record, indices: Floats, lens: Record) -> bool:
     """Make `search.child` the lens with promising new glass, and its shape adjusted to suit."""
+    work.aperture = 1.0
     if start(work, indices, lens) == inf:
         return False
     choose_variables(work, lens, True)
     linearise(work, lens)
-    work.iterations += 3  # it is that much dearer with the glass among the variables
+    work.iterations += 2  # it is that much dearer with the glass among the variables
     project(work, work.gradient)
     shape, size, weight = work.shape_variables, work.variables, penalty_weight(work, lens)
-    caution = log_uniform(search, work.tune[11], work.tune[12])
+    caution = log_uniform(search, 0.015, 10.0)
     set_damping(work, lens, caution)
     for p in range(shape, size, work.axes):
-        work.damping[p] = caution * (lens.spot * work.tune[13]) ** 2
+        work.damping[p] = caution * (lens.spot * _INDEX_DAMPING) ** 2
     for row in range(work.constraints):
         work.active[row] = work.base_slack[row] < 0.0
     assemble(work, weight)
@@ -40,7 +46,9 @@ def swap_ranked_glass(work: Record, search: Record, indices: Floats, lens: Recor
     substitute_forward(work.factor, size, shape, work.step)
 
     elements, best = (size - shape) // work.axes, inf
-    for _ in range(1 + below(search, int(work.tune[14]))):
+    tries = 1 + below(search, _MOST_TRIES)
+    work.evaluations += tries * _SWEEPS * elements * search.glasses // _SCORES_A_TRACE
+    for _ in range(tries):
         change = _explore(work, search, lens, elements)
         if change < best:
             best = change
@@ -62,7 +70,7 @@ def swap_ranked_glass(work: Record, search: Record, indices: Floats, lens: Recor
 
 @inner
 def _explore(work: Record, search: Record, lens: Record, elements: int) -> float:
-    """Force one swap, let each other element take its best glass, and return the change in spot²."""
+    """Force one swap, let the other elements take their best glass; return the change in spot²."""
     shape = work.shape_variables
     for p in range(shape, work.variables):
         search.pull[p] = work.step[p]
@@ -71,14 +79,14 @@ def _explore(work: Record, search: Record, lens: Record, elements: int) -> float
     forced = below(search, elements)
     old = search.choice[forced]
     new = search.neighbours[old, below(search, NEIGHBOURS)]
-    if uniform(search) < work.tune[15]:
+    if uniform(search) < 0.55:
         new = 1 + below(search, search.glasses)
     _score_glasses(work, search, forced, elements)
     change = _adopt(work, search, forced, new)
     first = below(search, elements)
-    for turn in range(int(work.tune[16]) * elements):
+    for turn in range(_SWEEPS * elements):
         e = (first + turn) % elements
-        if e != forced or turn >= elements * work.tune[17]:
+        if e != forced or turn >= 0.4 * elements:
             change += _adopt(work, search, e, _score_glasses(work, search, e, elements))
     for e in range(elements):
         if search.choice[e] != lens.glass[work.surface[shape + e * work.axes]]:
@@ -109,9 +117,11 @@ def _score_glasses(work: Record, search: Record, e: int, elements: int) -> int:
     if e + 1 < elements and work.surface[base + work.axes] == s + 1:
         scores[search.choice[e + 1]] = inf
     best, lowest = now, 0.0
-    for g in range(1, search.glasses + 1):
-        if scores[g] < lowest:
-            best, lowest = g, scores[g]
+    for first in range(0, search.glasses + 1, WIDTH):
+        if -largest(-load(scores, first)) < lowest:
+            for g in range(max(first, 1), min(first + WIDTH, search.glasses + 1)):
+                if scores[g] < lowest:
+                    best, lowest = g, scores[g]
     return int(best)
 
 

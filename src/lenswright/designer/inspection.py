@@ -100,7 +100,9 @@ def _off_axis(lens: Lens, field_deg: float) -> dict[str, float]:
         return {}
     angles: Floats = field_deg * _DISTORTION_FIELDS
     primary = [lens.wavelengths[0].nm]
-    rays = trace(lens, [0, 1, 0, 0], [0, 0, 1, -1], fields=angles, wavelengths_nm=primary, hits=True)
+    rays = trace(
+        lens, [0, 1, 0, 0], [0, 0, 1, -1], fields=angles, wavelengths_nm=primary, hits=True
+    )
     assert rays.hits
     ideal = lens.efl * np.tan(np.radians(angles))
     x, y, z = (coordinate[0, -1, 0] for coordinate in (rays.hits.x, rays.hits.y, rays.hits.z))

@@ -104,7 +104,7 @@ def _seconds_a_trace(problem: Problem) -> float:
 
 def _load_kernels(workers: Workers) -> None:
     """Compile or load them on this thread, where Ctrl-C can reach, before the clock starts."""
-    random_starts(workers.worker(), exploring(workers.problem), 1, 0)
+    next(random_starts(workers.worker(), np.random.default_rng(0)))
     trace(Lens((Surface(thickness=1.0),), Aperture("entrance_pupil", 1.0)))
 
 

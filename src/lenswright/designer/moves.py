@@ -13,22 +13,10 @@ from lenswright.designer.draft import (
 from lenswright.designer.layout import NEIGHBOURS
 from lenswright.optimize.layout import AIR
 
-(
-    RANKED_GLASS,
-    ANY_GLASS,
-    NEAR_GLASS,
-    CEMENT,
-    SPLIT,
-    BEND,
-    REVERSE,
-    RELOCATE,
-    MOVE_STOP,
-    RESPACE,
-    SHIFT_POWER,
-    EXCHANGE,
-    INSERT,
-) = range(13)
-KEEP_SEQUENCE = (RANKED_GLASS, ANY_GLASS, NEAR_GLASS, BEND, REVERSE, MOVE_STOP, RESPACE, SHIFT_POWER, EXCHANGE)
+RANKED_GLASS, ANY_GLASS, NEAR_GLASS, EXCHANGE_GLASS = range(4)
+BEND, REVERSE, MOVE_STOP, RESPACE, SHIFT_POWER = range(4, 9)
+CEMENT, SPLIT, RELOCATE, INSERT = range(9, 13)
+KEEP_SEQUENCE = range(CEMENT)
 MAX_GROUP = 3
 
 
@@ -50,7 +38,7 @@ def _any_element(search: Record) -> int:
 def _bending(search: Record, limits: Record, s: int) -> float:
     """A random curvature that the beam at surface s can take."""
     beam = limits.pupil_radius * abs(search.draft.height[s]) + 0.3 * limits.half_field
-    return 0.3 * normal(search) / (beam + 0.03)
+    return float(0.3 * normal(search) / (beam + 0.03))
 
 
 @inner
@@ -87,7 +75,9 @@ def draft_random_lens(search: Record, limits: Record) -> None:
         if search.groups:
             size = search.sequence[groups]
         placed, groups, before = placed + size, groups + 1, draft.slope[s]
-        slope = -1.0 if placed == elements else -((placed / elements) ** 2) + wander * normal(search)
+        slope = (
+            -1.0 if placed == elements else -((placed / elements) ** 2) + wander * normal(search)
+        )
         for member in range(size + 1):
             s += 1
             draft.height[s], draft.slope[s] = y, slope
@@ -130,7 +120,9 @@ def _insert_element(search: Record, limits: Record) -> None:
         glass = draft.glass[_any_element(search)]
     if end - first < MAX_GROUP and uniform(search) < 0.3:
         repeat_surface(draft, s)
-        draft.thickness[s] = draft.thickness[s + 1] = max(0.6 * draft.thickness[s], limits.min_center)
+        draft.thickness[s] = draft.thickness[s + 1] = max(
+            0.6 * draft.thickness[s], limits.min_center
+        )
         draft.curvature[s + 1] = 0.5 * (draft.curvature[s] + draft.curvature[s + 2])
         draft.curvature[s + 1] += 0.5 * _bending(search, limits, s)
         draft.glass[s + below(search, 2)] = glass
@@ -219,7 +211,7 @@ def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
         draft.glass[s] = _any_glass(search)
     elif move == NEAR_GLASS:
         draft.glass[s] = search.neighbours[draft.glass[s], below(search, NEIGHBOURS)]
-    elif move == EXCHANGE:
+    elif move == EXCHANGE_GLASS:
         other = _any_element(search)
         draft.glass[s], draft.glass[other] = draft.glass[other], draft.glass[s]
         return bool(draft.glass[s] != draft.glass[other])
@@ -245,7 +237,9 @@ def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
             draft.thickness[end] = log_uniform(search, 0.01, 0.4) * min(limits.max_track, 6.0)
     elif move == MOVE_STOP:
         near = draft.stop + below(search, 5) - 2
-        _place_stop(search, limits, near if uniform(search) < 0.7 else below(search, draft.last + 1))
+        _place_stop(
+            search, limits, near if uniform(search) < 0.7 else below(search, draft.last + 1)
+        )
     else:
         elements = count_elements(draft)
         if move == INSERT and elements == search.most:

@@ -2,38 +2,38 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from lenswright.arrays import Floats, Record, Records
+from lenswright.arrays import Floats, Ints, Record, Records
 from lenswright.designer import moves
 from lenswright.designer.layout import MAX_GLASSES, MOVES, NEIGHBOURS, SEARCH
 from lenswright.designer.limits import limits_in_force
 from lenswright.designer.spec import Spec
-from lenswright.designer.structure import structures
 from lenswright.errors import InfeasibleError, InputError
+from lenswright.generator.glass_models import FOUR_LINES_NM
+from lenswright.generator.structure import structures
 from lenswright.glass.catalog import bundled
 from lenswright.glass.glass import Glass
-from lenswright.optimize.layout import GLASS_AXES, SLOTS, WORK
+from lenswright.optimize.layout import GLASS_AXES, WORK
 from lenswright.trace.layout import zeros
 
 _MOVE_ODDS = {
-    moves.RANKED_GLASS: 4,
+    moves.RANKED_GLASS: 8,
     moves.ANY_GLASS: 1,
     moves.NEAR_GLASS: 1,
-    moves.CEMENT: 1,
+    moves.CEMENT: 0.7,
     moves.SPLIT: 1,
-    moves.BEND: 1,
+    moves.BEND: 0.6,
     moves.REVERSE: 1,
     moves.RELOCATE: 3,
-    moves.MOVE_STOP: 1,
-    moves.RESPACE: 1,
-    moves.SHIFT_POWER: 1,
-    moves.EXCHANGE: 1,
+    moves.MOVE_STOP: 1.3,
+    moves.RESPACE: 0.5,
+    moves.SHIFT_POWER: 0.5,
+    moves.EXCHANGE_GLASS: 1,
     moves.INSERT: 3,
 }
-TUNE = np.zeros(40)
-TUNE[:21] = [5, 1.0, 0.3, 5, 0.5, 15, 1, 1, 2, 2, 0.7, 0.03, 30, 1, 5, 0.6, 2, 1, 60, 1e-3, 0]
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,26 @@ class Problem:
                 "wavelengths, or allow more glass."
             )
         if len(distinct) == 2 and max(spec.sequence or [1]) > 1:
-            raise InfeasibleError("sequence has a cemented group, but glasses allows only one glass.")
+            raise InfeasibleError(
+                "sequence has a cemented group, but glasses allows only one glass."
+            )
         if len(distinct) > MAX_GLASSES - 8:
             raise InputError(f"glasses selects more than {MAX_GLASSES - 8} glasses. Choose fewer.")
         return cls(spec, limits, tuple(distinct.values()), np.array(list(distinct)))
 
+    @cached_property
+    def visible_indices(self) -> Floats:
+        """At d, C, F and g, or as near as a glass's data reach: what glasses are compared by."""
+        return np.array(
+            [
+                glass.index(np.clip(FOUR_LINES_NM, *glass.range_nm)) if glass else np.ones(4)
+                for glass in self.glasses
+            ]
+        )
+
     def workspace(self) -> tuple[Record, Record]:
         """A WORK and a SEARCH record for one thread."""
         work, search = zeros(1, WORK)[0], zeros(1, SEARCH)[0]
-        work.tune = TUNE
 
         _, _, axes = np.linalg.svd(self.indices[1:] - 1, full_matrices=False)
         axes = axes[:GLASS_AXES]
@@ -92,19 +103,20 @@ class Problem:
 
     def structures(self, lenses: Records) -> Floats:
         """Of CANDIDATE records."""
-        used = np.arange(1, SLOTS) <= lenses["last"][:, None]
         slots = slice(1, lenses["last"].max() + 1)
-        used = used[:, : slots.stop - 1]
-        return structures(
+        used = np.arange(1, slots.stop) <= lenses["last"][:, None]
+        shapes: Floats = structures(
             lenses["curvature"][:, slots] * used,
             lenses["thickness"][:, slots] * used,
             self.indices[lenses["glass"][:, slots] * used, 0],
         )
+        return shapes
 
 
-def _nearest(points: Floats) -> Floats:
+def _nearest(points: Floats) -> Ints:
     """Each point's nearest others, in units of the spread along each axis."""
     scaled = points / (points.std(axis=0) + 1e-12)
-    order = np.argsort(((scaled[:, None] - scaled) ** 2).sum(axis=2), kind="stable")
-    nearest: Floats = order[:, 1 + np.arange(NEIGHBOURS) % max(len(points) - 1, 1) - (len(points) == 1)]
+    distance = sum(np.subtract.outer(axis, axis) ** 2 for axis in scaled.T)
+    order = np.argsort(distance)  # each point comes first in its own row
+    nearest: Ints = order[:, np.resize(np.arange(len(points))[len(points) > 1 :], NEIGHBOURS)]
     return nearest

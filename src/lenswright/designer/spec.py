@@ -53,8 +53,8 @@ class Spec(InputModel):
     max_elements: Count | None = None
     sequence: tuple[int, ...] | None = None
     goal: Literal["spot"] = "spot"
-    glasses: tuple[str, ...] = Field(("any",), min_length=1, max_length=2000)
-    exclude_glasses: tuple[str, ...] = Field((), max_length=2000)
+    glasses: tuple[str, ...] = Field(default=("any",), min_length=1, max_length=2000)
+    exclude_glasses: tuple[str, ...] = Field(default=(), max_length=2000)
     limits: Limits = Field(default_factory=Limits)
 
     @property

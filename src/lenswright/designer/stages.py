@@ -13,7 +13,6 @@ from lenswright.optimize.sampling import Sampling
 SCORED_FIELDS = tuple(np.sqrt(np.linspace(0, 1, 5)).tolist())  # of equal area
 MAX_STEEPNESS = 0.95  # an element's semi-diameter over its shorter radius; 1 is a hemisphere
 _NARROW_FIELD_DEG = 10
-Q = dict(s0=30, s1=60, aim0=0, aim1=1, sets1=2)
 
 # Three fields whose weights give the scored five's mean and variance of field². Each has its own
 # rings, since the optimiser would bend the ray fan to pass through any that they shared.
@@ -24,14 +23,19 @@ _MEDIUM = Sampling(
     SCORED_FIELDS,
     [0.2] * 5,
     [[1] * 6, [2, 2, 2, 3, 3], [2, 3, 4], [2, 3, 3, 4], [2, 3, 3, 4, 4]],
-    rim_fields=[],
     chief_fields=SCORED_FIELDS[1:-1],
     aims_every_wavelength=True,
 )
 _DENSE = Sampling(
     SCORED_FIELDS,
     [0.2] * 5,
-    [[1] * 8, [2, 3, 3, 4, 4, 4, 4], *[[2, 3, 4, 5, 5, 6, 6], [2, 3, 4, 5, 6, 6]], [3, 4, 5, 6, 6, 6, 6]],
+    [
+        [1] * 8,
+        [2, 3, 3, 4, 4, 4, 4],
+        [2, 3, 4, 5, 5, 6, 6],
+        [2, 3, 4, 5, 6, 6],
+        [3, 4, 5, 6, 6, 6, 6],
+    ],
     rim_fields=SCORED_FIELDS[1:-1],
     chief_fields=[*SCORED_FIELDS[1:-1], 0.35, 0.6, 0.79, 0.93],
     aims_every_wavelength=True,
@@ -52,16 +56,14 @@ class Stage:
 
 
 def exploring(problem: Problem) -> Stage:
-    """One bundle a wavelength."""
+    """One bundle a wavelength, of which only the primary is aimed."""
     narrow = problem.spec.field_deg < _NARROW_FIELD_DEG
-    sampling = replace(_SPARSE_NARROW if narrow else _SPARSE_WIDE, aims_every_wavelength=Q["aim0"])
-    return _stage(problem, sampling, Q["s0"], 0.0)
+    return _stage(problem, _SPARSE_NARROW if narrow else _SPARSE_WIDE, 45.0, 0.0)
 
 
 def settling(problem: Problem) -> Stage:
-    narrow = problem.spec.field_deg < _NARROW_FIELD_DEG
-    sampling = _MEDIUM if Q["sets1"] == 2 else _SPARSE_NARROW if narrow else _SPARSE_WIDE
-    return _stage(problem, replace(sampling, aims_every_wavelength=Q["aim1"]), Q["s1"], 0.0)
+    """Two bundles a wavelength, all aimed, to undo what the search gained from having few rays."""
+    return _stage(problem, _MEDIUM, 100.0, 0.0)
 
 
 def finishing(problem: Problem, stiffness: float, margin: float) -> Stage:

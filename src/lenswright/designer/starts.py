@@ -1,28 +1,43 @@
 """Where the search's first lenses come from."""
 
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from lenswright.arrays import Records
-from lenswright.designer.stages import Stage
+from lenswright.designer.stages import exploring
 from lenswright.designer.walk import DRAW
 from lenswright.designer.workers import Worker
 from lenswright.optimize.layout import CANDIDATE
 
+BATCH = 8
 
-class Starts(Protocol):
-    """A source of starting points. It is called from several threads."""
-
-    def __call__(self, worker: Worker, stage: Stage, count: int, seed: int) -> Records:
-        """Up to `count` CANDIDATE records for `worker.problem`, the same ones for the same seed.
-
-        They must have a permitted number and grouping of elements, but need not trace.
-        """
+# A source yields small batches of CANDIDATE records for `worker.problem`, the most promising first.
+# They must have a permitted number and grouping of elements, but need not trace. A source may end
+# at any time, even at once: random starts take over.
+Starts: TypeAlias = Callable[[Worker, np.random.Generator], Iterator[Records]]
 
 
-def random_starts(worker: Worker, stage: Stage, count: int, seed: int) -> Records:
+def random_starts(worker: Worker, random: np.random.Generator) -> Iterator[Records]:
     """Random groups of random glass along a random marginal ray."""
-    lenses = np.zeros(count, CANDIDATE)
-    worker.run(DRAW, stage, lenses, seed=seed)
-    return lenses
+    stage = exploring(worker.problem)
+    while True:
+        lenses = np.zeros(BATCH, CANDIDATE)
+        worker.run(DRAW, stage, lenses, seed=int(random.integers(2**62)))
+        yield lenses
+
+
+def in_turn(*sources: Starts) -> Starts:
+    """A batch from each source that has not ended, round and round."""
+
+    def mixed(worker: Worker, random: np.random.Generator) -> Iterator[Records]:
+        running = [source(worker, random) for source in sources]
+        while running:
+            for batches in list(running):
+                if (lenses := next(batches, None)) is None:
+                    running.remove(batches)
+                else:
+                    yield lenses
+
+    return mixed

@@ -13,6 +13,8 @@ from lenswright.designer.moves import RANKED_GLASS, draft_random_lens, edit
 from lenswright.optimize.least_squares import copy_lens, optimise
 
 DRAW, REFINE, WALK = range(3)
+_ITERATIONS, _TOLERANCE = 60, 3e-3
+_REPRIEVE = 0.4  # a new form that comes this close in ln(spot) gets a chance with new glass
 
 
 @lean_kernel
@@ -66,11 +68,9 @@ def _walk(
     child = search.child
     copy_lens(lens, best)
     while _spent(work) < effort:
-        before = _spent(work)
         work.evaluations += 1  # so that a lens which no move applies to still ends its walk
         move = _choose_move(search)
         if move == RANKED_GLASS:
-            work.aperture = 1.0
             if not swap_ranked_glass(work, search, indices, lens):
                 continue
         else:
@@ -82,17 +82,13 @@ def _walk(
             child.defocus, child.pupil_shift = lens.defocus, lens.pupil_shift
         # Metropolis's threshold is drawn first, so that the optimiser can give up on it early.
         goal = lens.cost - temperature * log(uniform(search))
-        cost = optimise(work, indices, child, goal + work.tune[20], int(work.tune[18]), work.tune[19])
-        if move != RANKED_GLASS and goal <= cost < goal + work.tune[20]:
+        cost = optimise(work, indices, child, goal + _REPRIEVE, _ITERATIONS, _TOLERANCE)
+        if move != RANKED_GLASS and goal <= cost < goal + _REPRIEVE:
             parent = search.second
             copy_lens(child, parent)
             if swap_ranked_glass(work, search, indices, parent):
-                cost = optimise(work, indices, child, goal, int(work.tune[18]), work.tune[19])
-        work.stats[move, 0] += _spent(work) - before
-        work.stats[move, 1] += 1
+                cost = optimise(work, indices, child, goal, _ITERATIONS, _TOLERANCE)
         if cost < goal:
-            work.stats[move, 2] += cost < lens.cost - 0.01
-            work.stats[move, 3] += min(max(lens.cost - cost, 0.0), 0.2)
             copy_lens(child, lens)
             if cost < best.cost:
                 copy_lens(child, best)

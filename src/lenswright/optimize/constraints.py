@@ -55,7 +55,7 @@ def _sag(c: float, h: float) -> tuple[float, float, float]:
 
 @inner
 def _centre(work: Record, lens: Record, a: int, b: int, limit: float, scale: float) -> None:
-    """The distance between vertices a and b: at least `limit`, or at most if `scale` is negative."""
+    """From vertex a to vertex b: at least `limit`, or at most if `scale` is negative."""
     _require(work, -limit * scale)
     for s in range(a, b):
         work.slack[work.constraints - 1] += lens.thickness[s] * scale
@@ -63,9 +63,7 @@ def _centre(work: Record, lens: Record, a: int, b: int, limit: float, scale: flo
 
 
 @inner
-def _gap(
-    work: Record, lens: Record, a: int, b: int, rim: int, centre: float, edge: float
-) -> None:
+def _gap(work: Record, lens: Record, a: int, b: int, rim: int, centre: float, edge: float) -> None:
     """Least distances between surfaces a and b, on the axis and at the height of surface `rim`."""
     scale = 1.0 / work.limits.unit
     _centre(work, lens, a, b, centre, scale)

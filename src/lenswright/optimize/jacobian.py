@@ -1,6 +1,6 @@
 """The linear model of the residuals and the constraints around the lens last evaluated."""
 
-from lenswright.arrays import Record
+from lenswright.arrays import Record, Records
 from lenswright.compiled import inline, inner
 from lenswright.optimize.constraints import beam_sides, is_free_stop
 from lenswright.optimize.layout import (
@@ -23,13 +23,7 @@ from lenswright.optimize.merit import bundle_of, centre, row_length
 from lenswright.optimize.paraxial import differentiate_solves
 from lenswright.simd import WIDTH, load, spread, store
 from lenswright.trace.bundle import launch, propagate
-from lenswright.trace.derivatives import (
-    OWN_HEIGHT,
-    Y,
-    differentiate,
-    differentiate_aim,
-    follow_aim,
-)
+from lenswright.trace.derivatives import differentiate, differentiate_aim, follow_aim
 from lenswright.trace.layout import CURVATURE, LANES, RATIO, THICKNESS
 
 
@@ -83,10 +77,10 @@ def linearise(work: Record, lens: Record) -> None:
                     work.adjoints,
                     work.launch_slopes,
                 )
+            differentiate(surfaces, index, rays, path, image, False, work.adjoints, work.slopes)
             for axis in range(2):
-                differentiate(surfaces, index, rays, path, image, axis, work.adjoints[0], work.slopes)
-                follow_aim(stop, work.adjoints[0], work.launch_slopes, work.slopes)
-                _gather(work, lens, w, b * ROWS + axis * LANES)
+                follow_aim(stop, work.adjoints[axis], work.launch_slopes, work.slopes[axis])
+                _gather(work, lens, work.slopes[axis], lens.last, w, b * ROWS + axis * LANES)
             if b == 0:
                 _differentiate_watched_rays(work, lens)
     for p in range(work.variables):
@@ -96,19 +90,19 @@ def linearise(work: Record, lens: Record) -> None:
 
 
 @inner
-def _gather(work: Record, lens: Record, w: int, column: int) -> None:
-    """Write `work.slopes` into the Jacobian as derivatives by the variables, solves included."""
-    last, slopes = lens.last, work.slopes
-    solved = slopes[last].by
+def _gather(work: Record, lens: Record, slopes: Records, reach: int, w: int, column: int) -> None:
+    """Write the slopes of surfaces up to `reach` into the Jacobian, with the solves chained in."""
+    last, solves = lens.last, 1.0 if reach == lens.last else 0.0
+    solved = slopes[reach].by
     for p in range(work.variables):
         s, kind, row = work.surface[p], work.kind[p], work.jacobian[p]
-        last_curvature = work.quantity_slopes[Q_CURVATURE + last, p]
-        last_thickness = work.quantity_slopes[Q_THICKNESS + last, p]
-        own, next_share = (1.0 if s < last else 0.0), 0.0
+        last_curvature = solves * work.quantity_slopes[Q_CURVATURE + last, p]
+        last_thickness = solves * work.quantity_slopes[Q_THICKNESS + last, p]
+        own, next_share = (1.0 if s < last and s <= reach else 0.0), 0.0
         if kind >= FIRST_GLASS_KIND:
-            next_share = work.glass_axes[kind - FIRST_GLASS_KIND, w] / work.index[w, s]
-            own, kind = -next_share, RATIO
-        here, following = slopes[s].by[kind], slopes[s + 1].by[RATIO]
+            change = work.glass_axes[kind - FIRST_GLASS_KIND, w] / work.index[w, s]
+            own, next_share, kind = -own * change, change if s < reach else 0.0, RATIO
+        here, following = slopes[min(s, reach)].by[kind], slopes[min(s + 1, reach)].by[RATIO]
         for i in range(0, LANES, WIDTH):
             value = own * load(here, i) + last_curvature * load(solved[CURVATURE], i)
             value += last_thickness * load(solved[THICKNESS], i)
@@ -131,33 +125,29 @@ def _differentiate_watched_rays(work: Record, lens: Record) -> None:
         probe.sin[i], probe.cos[i], probe.v[i] = rays.sin[lane], rays.cos[lane], rays.v[lane]
     launch(probe, path[0])
     propagate(work.surfaces, work.index[0], path, 0, last)
-    adjoint = work.adjoints[0]
-    differentiate(work.surfaces, work.index[0], probe, path, last, OWN_HEIGHT, adjoint, work.slopes)
-    spare = row_length(work)
-    _gather(work, lens, 0, spare)
+    differentiate(work.surfaces, work.index[0], probe, path, last, True, work.adjoints, work.slopes)
+    held = row_length(work)
+    u, v = held + LANES, held + 2 * LANES
+    _gather(work, lens, work.slopes[0], last, 0, held)
+    _gather(work, lens, work.launch_slopes[0], stop, 0, u)
+    _gather(work, lens, work.launch_slopes[1], stop, 0, v)
 
     width, height = beam_sides(work)
     radius = work.limits.pupil_radius * work.aperture
     per_u, per_v = height / radius, width / (2.0 * radius * rays.cos[TOP])
+    rows = work.jacobian
     for p in range(work.variables):
-        row = work.jacobian[p]
-        for k in range(sampling.chiefs):
-            slopes[Q_CHIEF + k, p] = row[Y * LANES + sampling.rims + k]
-        # How the aim moves with glass is left out: it only ranks glasses.
-        at, kind = work.surface[p], min(work.kind[p], THICKNESS)
-        moves = 1.0 if p < work.shape_variables and at <= stop and at < last else 0.0
-        solves = slopes[Q_CURVATURE + last, p] if stop == last else 0.0
-        at = min(at, stop)
-        u, v = work.launch_slopes[0, at].by[kind], work.launch_slopes[1, at].by[kind]
-        last_u = work.launch_slopes[0, stop].by[CURVATURE]
-        last_v = work.launch_slopes[1, stop].by[CURVATURE]
-        slopes[Q_BEAM, p] = per_u * (moves * u[SIDE] + solves * last_u[SIDE]) + per_v * (
-            moves * (v[TOP] - v[BOTTOM]) + solves * (last_v[TOP] - last_v[BOTTOM])
+        slopes[Q_BEAM, p] = per_u * rows[p, u + SIDE] + per_v * (
+            rows[p, v + TOP] - rows[p, v + BOTTOM]
         )
-        for s in range(1, last + 1):
-            lane = work.highest_lane[s] & (LANES - 1)
-            rise = row[spare + s] + adjoint.v[s] * (moves * v[lane] + solves * last_v[lane])
-            slopes[Q_HEIGHT + s, p] = rise if path[s].y[s] > 0.0 else -rise
+    for k in range(sampling.chiefs):
+        for p in range(work.variables):
+            slopes[Q_CHIEF + k, p] = rows[p, LANES + sampling.rims + k]
+    for s in range(1, last + 1):
+        sign, aimed = 1.0 if path[s].y[s] > 0.0 else -1.0, v + work.highest_lane[s]
+        by_v = work.adjoints[0].v[s]
+        for p in range(work.variables):
+            slopes[Q_HEIGHT + s, p] = sign * (rows[p, held + s] + by_v * rows[p, aimed])
 
 
 @inner
@@ -173,5 +163,7 @@ def _combine_constraints(work: Record, lens: Record) -> None:
         for p in range(0, work.variables, WIDTH):
             slope = spread(0.0)
             for term in range(work.term_count[row]):
-                slope += work.term_factor[row, term] * load(slopes[work.term_quantity[row, term]], p)
+                slope += work.term_factor[row, term] * load(
+                    slopes[work.term_quantity[row, term]], p
+                )
             store(work.constraint_slopes[row], p, slope)

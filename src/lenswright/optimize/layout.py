@@ -13,7 +13,7 @@ MAX_WAVELENGTHS = 10
 SLOTS = 28  # the object, two faces an element, a free stop and the image
 MAX_SETS = 5  # bundles a wavelength
 MAX_BUNDLES = MAX_SETS * MAX_WAVELENGTHS
-MAX_FIELDS = 8
+MAX_FIELDS = 4  # off the axis
 MAX_CHIEFS = 8
 GLASS_AXES = 4  # principal components of the indices
 MAX_VARIABLES = 120  # two a surface and the axes of each glass, then room for whole packs
@@ -45,9 +45,9 @@ MARGINAL, SIDE, TOP, BOTTOM = 0, 1, 2, 3
 
 SAMPLING = np.dtype(
     fields("field pupil_x pupil_y", np.float64, MAX_SETS, LANES)  # relative, from 0 to 1
-    + fields("share", np.float64, MAX_SETS, LANES)  # of its field's centroid, in one wavelength
+    # By off-axis field: 1 in its lanes, and their shares of its centroid in one wavelength.
+    + fields("member share", np.float64, MAX_FIELDS, MAX_SETS, LANES)
     + fields("root_weight", np.float64, MAX_SETS, LANES)
-    + fields("field_number", np.int64, MAX_SETS, LANES)
     + fields("sets wavelengths", np.int64)
     + fields("rims chiefs", np.int64)  # how many lanes: rim rays from lane 0, then chief rays
     + fields("aims_every_wavelength", np.int64)  # or all start where the primary does
@@ -63,19 +63,17 @@ QUANTITIES = Q_CHIEF + MAX_CHIEFS
 # Kinds of variable: those of trace.layout (CURVATURE, THICKNESS), then one for each glass axis.
 FIRST_GLASS_KIND = 2
 
-_LONG_ROW = MAX_BUNDLES * ROWS + 40  # off a power of two, or all rows would share cache sets
+_LONG_ROW = MAX_BUNDLES * ROWS + 3 * LANES + 8  # with scrap, and off the stride of cache sets
 
 WORK = np.dtype(
     # Arrays of packs come first, to keep them on cache lines.
     fields("path", HIT, MAX_BUNDLES + 1, SLOTS)  # the last bundle probes ray heights
     + fields("bundles", BUNDLE, MAX_BUNDLES + 1)
     + fields("adjoints", ADJOINT, 2)
-    + fields("slopes", SLOPES, SLOTS)
-    + fields("launch_slopes", SLOPES, 2, SLOTS)
+    + fields("slopes launch_slopes", SLOPES, 2, SLOTS)
     + fields("residual", np.float64, _LONG_ROW)
     + fields("jacobian", np.float64, MAX_VARIABLES, _LONG_ROW)  # transposed: a row a variable
     + fields("saved_aim", np.float64, MAX_BUNDLES, AIM_ITEMS)
-    + fields("lane_values", np.float64, MAX_SETS, LANES)
     + fields("normal factor", np.float64, MAX_VARIABLES, MAX_VARIABLES)  # upper triangles
     + fields("quantity_slopes", np.float64, QUANTITIES, MAX_VARIABLES)
     + fields("constraint_slopes", np.float64, MAX_CONSTRAINTS, MAX_VARIABLES)
@@ -92,13 +90,10 @@ WORK = np.dtype(
     + fields("radius_slopes", np.float64, SLOTS, 3)
     + fields("height", np.float64, SLOTS)
     + fields("highest_lane", np.int64, SLOTS)
-    + fields("centroid", np.float64, MAX_FIELDS)
     + fields("variables shape_variables axes constraints", np.int64)
     + fields("evaluations iterations", np.int64)  # counted, as the measure of effort
     + fields("stiffness")  # of the penalty on broken limits
     + fields("aperture")  # the fraction of pupil and field in use
-    + fields("tune", np.float64, 40)
-    + fields("stats", np.float64, 20, 4)
     + fields("limits", LIMITS)
     + fields("sampling", SAMPLING)
     + fields("trial kept", CANDIDATE)

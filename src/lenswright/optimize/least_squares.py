@@ -19,7 +19,12 @@ from lenswright.simd import WIDTH, load, spread, store, total
 from lenswright.trace.layout import AIM_ITEMS, CURVATURE
 
 _ACTIVE_SET_PASSES = 6
+_RELEASING_PASSES = 2  # letting constraints go only at first keeps the active set from cycling
 _RETRIES = 6
+_CORRECTIONS = 2
+_APERTURE_STEPS = 5
+_FIRST_CAUTION = 0.3
+_PATIENCE = 8.0  # iterations at its recent pace in which a lens must be able to reach its goal
 
 
 @inner
@@ -41,13 +46,15 @@ def optimise(
     It stops when an iteration gains less than `tolerance`, or too little to reach `goal`.
     """
     steps_down = 0
-    for _ in range(int(work.tune[0])):
+    for _ in range(_APERTURE_STEPS):
         # Where rays fail, first improve the lens at a smaller aperture and field.
         work.aperture = 0.7**steps_down
         if start(work, indices, lens) == inf:
             steps_down += 1
             continue
-        _descend(work, lens, inf if steps_down else goal, 3 if steps_down else iterations, tolerance)
+        _descend(
+            work, lens, inf if steps_down else goal, 3 if steps_down else iterations, tolerance
+        )
         if steps_down == 0:
             return float(lens.cost)
         steps_down -= 1
@@ -58,7 +65,7 @@ def optimise(
 @merged
 def _descend(work: Record, lens: Record, goal: float, iterations: int, tolerance: float) -> None:
     choose_variables(work, lens, False)
-    caution, pace = work.tune[1], 0.0
+    caution, pace = _FIRST_CAUTION, 0.0
     for iteration in range(iterations):
         if work.aperture == 1.0:
             remember_pupil(work, lens)
@@ -69,13 +76,14 @@ def _descend(work: Record, lens: Record, goal: float, iterations: int, tolerance
         for _ in range(_RETRIES):
             success = _attempt(work, lens, caution)
             if success > 0.0:
-                caution *= work.tune[2] if success > 0.7 else 1.0 if success > 0.3 else 2.0
+                caution *= 0.3 if success > 0.7 else 1.0 if success > 0.3 else 2.0
                 break
-            caution *= work.tune[3]
+            caution *= 6.0
             _keep_aim(work, False)
         gain = before - lens.cost
-        pace = gain if iteration == 0 else work.tune[4] * pace + (1 - work.tune[4]) * gain
-        if gain <= 0.0 or (iteration > 1 and (pace < tolerance or lens.cost - goal > work.tune[5] * pace)):
+        pace = gain if iteration == 0 else 0.3 * pace + 0.7 * gain
+        too_slow = pace < tolerance or lens.cost - goal > _PATIENCE * pace
+        if gain <= 0.0 or (iteration > 1 and too_slow):
             return
 
 
@@ -105,7 +113,7 @@ def set_damping(work: Record, lens: Record, caution: float) -> None:
     for p in range(MAX_VARIABLES):
         work.step[p] = work.damping[p] = 0.0
     for p in range(work.shape_variables):
-        size = work.height[work.surface[p]] ** work.tune[6] * 0.3 ** (1-work.tune[6]) if work.kind[p] == CURVATURE else work.tune[7]
+        size = work.height[work.surface[p]] if work.kind[p] == CURVATURE else 1.0
         work.damping[p] = caution * (lens.spot * size) ** 2
 
 
@@ -158,7 +166,6 @@ def _plan(work: Record, lens: Record, weight: float) -> float:
         work.active[row] = work.base_slack[row] < 0.0
     violation = 0.0
     for attempt in range(_ACTIVE_SET_PASSES):
-        work.stats[19, 0] += 1
         assemble(work, weight)
         if not eliminate(work.factor, n, n):
             return inf
@@ -171,10 +178,9 @@ def _plan(work: Record, lens: Record, weight: float) -> float:
                 change += load(work.constraint_slopes[row], p) * load(step, p)
             slack = work.base_slack[row] + total(change)
             violation += min(slack, 0.0) ** 2
-            # Letting go only in the first passes keeps the set from cycling.
-            if attempt < _ACTIVE_SET_PASSES - 1 and (slack < 0.0) != (work.active[row] != 0):
-                if slack < 0.0 or attempt < work.tune[8]:
-                    work.active[row], settled = slack < 0.0, False
+            may_change = attempt < (_ACTIVE_SET_PASSES - 1 if slack < 0.0 else _RELEASING_PASSES)
+            if may_change and (slack < 0.0) != (work.active[row] != 0):
+                work.active[row], settled = slack < 0.0, False
         if settled:
             break
     square = lens.spot**2
@@ -209,13 +215,12 @@ def _attempt(work: Record, lens: Record, caution: float) -> float:
     with the same matrix for the residuals found there comes back down, at the price of a trace.
     """
     trial, weight = work.trial, penalty_weight(work, lens)
-    work.stats[19, 1] += 1
     set_damping(work, lens, caution)
     hope = lens.cost - _plan(work, lens, weight)
     if not hope > 0.0:
         return 0.0
     best = inf
-    for correction in range(int(work.tune[9]) + 1):
+    for correction in range(_CORRECTIONS + 1):
         take_step(work, lens, trial)
         cost = evaluate(work, trial)
         if not cost < best:
@@ -225,7 +230,7 @@ def _attempt(work: Record, lens: Record, caution: float) -> float:
                 best = evaluate(work, trial)
             break
         best = cost
-        if lens.cost - cost > work.tune[10] * hope or correction == int(work.tune[9]):
+        if lens.cost - cost > 0.4 * hope or correction == _CORRECTIONS:
             break
         copy_lens(trial, work.kept)
         project(work, work.correction)

@@ -139,23 +139,22 @@ def _trace(work: Record, lens: Record) -> bool:
 @inner
 def centre(work: Record, row: Floats) -> None:
     """Take each field's centroid from image coordinates, or their derivatives, and weight them."""
-    sampling, lanes = work.sampling, work.lane_values
-    for f in range(MAX_FIELDS):
-        work.centroid[f] = 0.0
+    sampling = work.sampling
+    # Four fields at once, unused ones being all zero, so that their sums overlap.
+    a = b = c = d = spread(0.0)
     for k in range(sampling.sets):
         for i in range(0, LANES, WIDTH):
             y = spread(0.0)
             for w in range(sampling.wavelengths):
                 y += load(row, bundle_of(work, w, k) * ROWS + LANES + i)
-            store(lanes[k], i, y * load(sampling.share[k], i))
-        for i in range(LANES):
-            work.centroid[sampling.field_number[k, i] & (MAX_FIELDS - 1)] += lanes[k, i]
-    for k in range(sampling.sets):
-        for i in range(LANES):
-            lanes[k, i] = work.centroid[sampling.field_number[k, i] & (MAX_FIELDS - 1)]
+            a, b = a + y * load(sampling.share[0, k], i), b + y * load(sampling.share[1, k], i)
+            c, d = c + y * load(sampling.share[2, k], i), d + y * load(sampling.share[3, k], i)
+    centroids = total(a), total(b), total(c), total(d)
     for k in range(sampling.sets):
         for i in range(0, LANES, WIDTH):
-            weight, middle = load(sampling.root_weight[k], i), load(lanes[k], i)
+            weight, middle = load(sampling.root_weight[k], i), spread(0.0)
+            for f in range(MAX_FIELDS):
+                middle += centroids[f] * load(sampling.member[f, k], i)
             for w in range(sampling.wavelengths):
                 x = bundle_of(work, w, k) * ROWS + i
                 store(row, x, weight * load(row, x))

@@ -30,7 +30,7 @@ class Sampling:
             rims.append((1.0, 1.0, 0.0))
             rims += [(field, 0.0, y) for field in (1.0, *self.rim_fields) for y in (1.0, -1.0)]
             chiefs = [(field, 0.0, 0.0) for field in (1.0, *self.chief_fields)]
-        rays = [(*ray, 0.0, 0.0, 0) for ray in rims + chiefs]
+        rays = [(*ray, 0.0, 0.0) for ray in rims + chiefs]
         for number, (field, weight) in enumerate(zip(self.fields, self.field_weights, strict=True)):
             arms = self.arms[number]
             nodes, ring_weights = np.polynomial.legendre.leggauss(len(arms))
@@ -38,13 +38,18 @@ class Sampling:
                 radius, share = np.sqrt((node + 1) / 2), ring_weight / 2 / count / wavelengths
                 for angle in (np.arange(count) + 0.5) * np.pi / count:
                     x, y = radius * np.sin(angle), radius * np.cos(angle)
-                    rays.append((field, x, y, share * bool(field), (share * weight) ** 0.5, number))
+                    rays.append((field, x, y, (share * weight) ** 0.5, share))
         sets = -(-len(rays) // LANES)
-        table = np.zeros((sets * LANES, 6))  # spare lanes hold the axis
+        table = np.zeros((sets * LANES, 5))  # spare lanes hold the axis
         table[: len(rays)] = rays
-        names = ["field", "pupil_x", "pupil_y", "share", "root_weight", "field_number"]
-        for name, column in zip(names, table.T, strict=True):
-            record[name][:sets] = column.reshape(sets, LANES)
+        *columns, shares = table.T.reshape(5, sets, LANES)
+        for name, column in zip(
+            ["field", "pupil_x", "pupil_y", "root_weight"], columns, strict=True
+        ):
+            record[name][:sets] = column
+        for number, field in enumerate(filter(None, self.fields)):
+            record["member"][number, :sets] = member = columns[0] == field
+            record["share"][number, :sets] = member * shares
         record["sets"], record["wavelengths"] = sets, wavelengths
         record["rims"], record["chiefs"] = len(rims), len(chiefs)
         record["aims_every_wavelength"] = self.aims_every_wavelength

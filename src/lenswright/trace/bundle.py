@@ -10,7 +10,7 @@ from lenswright.arrays import Floats, Record, Records
 from lenswright.compiled import inline, inner
 from lenswright.simd import WIDTH, Pack, largest, load, store
 from lenswright.trace.layout import LANES
-from lenswright.trace.surface import Vector, meet_asphere, meet_sphere, refract
+from lenswright.trace.surface import Vector, approach_sphere, meet_asphere, reach_sphere, refract
 
 
 @inline
@@ -66,14 +66,24 @@ def propagate(surfaces: Records, index: Floats, path: Records, first: int, last:
     for s in range(first + 1, last + 1):
         surface, before, here = surfaces[s], path[s - 1], path[s]
         c, gap, mu = surface.curvature, surfaces[s - 1].thickness, index[s - 1] / index[s]
-        spherical = surface.powers == 0 and surface.conic == 0.0
+        if surface.powers or surface.conic:
+            for i in range(0, LANES, WIDTH):
+                x, y, z = position(before, i)
+                heading = direction(before, i)
+                _leave(here, i, mu, heading, meet_asphere(surface, (x, y, z - gap), heading))
+            continue
+        # Two short loops keep the divider busier than one long one. `x` is scrap between them.
+        for i in range(0, LANES, WIDTH):
+            x, y, z = position(before, i)
+            lead, f, square = approach_sphere(c, (x, y, z - gap), direction(before, i))
+            store(here.distance, i, lead)
+            store(here.x, i, f)
+            store(here.cos_in, i, sqrt(square))
         for i in range(0, LANES, WIDTH):
             x, y, z = position(before, i)
             heading = direction(before, i)
-            if spherical:
-                _leave(here, i, mu, heading, meet_sphere(c, (x, y, z - gap), heading))
-            else:
-                _leave(here, i, mu, heading, meet_asphere(surface, (x, y, z - gap), heading))
+            lead, f, cos_in = load(here.distance, i), load(here.x, i), load(here.cos_in, i)
+            _leave(here, i, mu, heading, reach_sphere(c, (x, y, z - gap), heading, lead, f, cos_in))
 
 
 @inner

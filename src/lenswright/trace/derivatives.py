@@ -1,17 +1,15 @@
 """Exact derivatives of each ray by every curvature, thickness and index, in reverse mode.
 
-They cover spherical surfaces and an object at infinity. `slopes` is an array of SLOPES, one for
+They cover spherical surfaces and an object at infinity. `slopes` holds a SLOPES for
 each surface; `path` must hold the traced rays.
 """
 
 from lenswright.arrays import Floats, Record, Records
-from lenswright.compiled import inner
-from lenswright.simd import WIDTH, load, store
+from lenswright.compiled import inline, inner
+from lenswright.simd import WIDTH, load, spread, store
 from lenswright.trace.bundle import across, direction, position, put_rays
 from lenswright.trace.layout import CURVATURE, LANES, RATIO, THICKNESS
-from lenswright.trace.surface import sphere_adjoint
-
-X, Y, OWN_HEIGHT = 0, 1, 2
+from lenswright.trace.surface import Terms, adjoint_step, adjoint_terms
 
 
 @inner
@@ -21,47 +19,60 @@ def differentiate(
     bundle: Record,
     path: Records,
     last: int,
-    quantity: int,
-    adjoint: Record,
+    own_height: bool,
+    adjoints: Records,
     slopes: Records,
 ) -> None:
-    """Fill `slopes`, `adjoint.u` and `adjoint.v` for one quantity a ray, with (u, v) held.
+    """Fill `slopes[0]` and `[1]`, and each adjoint's u and v, for x and y on surface `last`.
 
-    The quantity is X or Y on surface `last`, or OWN_HEIGHT: in lane s, y on surface s.
+    With `own_height` there is one quantity instead: in lane s, y on surface s. Rays keep their
+    (u, v). `slopes` needs a slot past `last`.
     """
-    for i in range(0, LANES, WIDTH):
-        zero = 0.0 * load(bundle.sin, i)
-        seed = (
-            zero + (1.0 if quantity == X else 0.0),
-            zero + (1.0 if quantity == Y else 0.0),
-            zero,
-        )
-        put_rays(adjoint, i, seed, (zero, zero, zero))
-    for s in range(last, 0, -1):
-        if quantity == OWN_HEIGHT:
-            adjoint.y[s] = 1.0
-        c, mu = surfaces[s].curvature, index[s - 1] / index[s]
-        before, here, out = path[s - 1], path[s], slopes[s].by
+    quantities, terms = 1 if own_height else 2, adjoints[0].terms
+    for q in range(quantities):
         for i in range(0, LANES, WIDTH):
-            by_point = position(adjoint, i)
-            store(out[THICKNESS], i, -by_point[2])
-            by_start, by_heading, by_curvature, by_ratio = sphere_adjoint(
-                c,
-                mu,
-                direction(before, i),
-                position(here, i),
-                direction(here, i),
-                (load(here.distance, i), load(here.cos_in, i), load(here.cos_out, i)),
-                by_point,
-                direction(adjoint, i),
-            )
-            put_rays(adjoint, i, by_start, by_heading)
-            store(out[CURVATURE], i, by_curvature)
-            store(out[RATIO], i, by_ratio)
-    for i in range(0, LANES, WIDTH):
-        x, y, z = position(adjoint, i)
-        store(adjoint.u, i, x)
-        store(adjoint.v, i, y * load(bundle.cos, i) - z * load(bundle.sin, i))
+            zero, seed = spread(0.0), spread(0.0 if own_height else 1.0)
+            put_rays(adjoints[q], i, (seed * (1 - q), seed * q, zero), (zero, zero, zero))
+            store(slopes[q, last + 1].by[RATIO], i, 0.0)
+    for s in range(last, 0, -1):
+        if own_height:
+            adjoints[0].y[s] = 1.0
+        c, n, n_after = surfaces[s].curvature, index[s - 1], index[s]
+        before, here = path[s - 1], path[s]
+        for i in range(0, LANES, WIDTH):
+            travel = load(here.distance, i), load(here.cos_in, i), load(here.cos_out, i)
+            shared = adjoint_terms(c, n, n_after, position(here, i), direction(here, i), travel)
+            for k in range(len(shared)):
+                store(terms[k], i, shared[k])
+        for q in range(quantities):
+            adjoint, out, later = adjoints[q], slopes[q, s].by, slopes[q, s + 1].by
+            for i in range(0, LANES, WIDTH):
+                by_point = position(adjoint, i)
+                store(out[THICKNESS], i, -by_point[2])
+                by_start, by_momentum, by_curvature, by_ratio = adjoint_step(
+                    c,
+                    n,
+                    n_after,
+                    (direction(before, i), position(here, i), direction(here, i)),
+                    _load_terms(terms, i),
+                    by_point,
+                    direction(adjoint, i),
+                    load(later[RATIO], i),
+                )
+                store(out[RATIO], i, by_ratio)
+                store(out[CURVATURE], i, by_curvature)
+                put_rays(adjoint, i, by_start, by_momentum)
+    for q in range(quantities):
+        for i in range(0, LANES, WIDTH):
+            x, y, z = position(adjoints[q], i)
+            store(adjoints[q].u, i, x)
+            store(adjoints[q].v, i, y * load(bundle.cos, i) - z * load(bundle.sin, i))
+
+
+@inline
+def _load_terms(terms: Floats, i: int) -> Terms:
+    a, b, c, d = load(terms[0], i), load(terms[1], i), load(terms[2], i), load(terms[3], i)
+    return a, b, c, d, load(terms[4], i), load(terms[5], i), load(terms[6], i)
 
 
 @inner
@@ -81,10 +92,7 @@ def differentiate_aim(
     `radius_slopes[s, kind]` are the stop radius's derivatives, which are read, or written if lane 0
     `sizes_stop`. The bundle's change of (u, v) per mm in the stop becomes exact.
     """
-    for axis in range(2):
-        differentiate(
-            surfaces, index, bundle, path, stop, axis, adjoints[axis], launch_slopes[axis]
-        )
+    differentiate(surfaces, index, bundle, path, stop, False, adjoints, launch_slopes)
     for i in range(0, LANES, WIDTH):
         x_u, x_v = load(adjoints[0].u, i), load(adjoints[0].v, i)
         y_u, y_v = load(adjoints[1].u, i), load(adjoints[1].v, i)

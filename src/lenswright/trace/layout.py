@@ -51,8 +51,8 @@ BUNDLE = np.dtype(
 )
 AIM_ITEMS = 6 * LANES  # from `u` on: all that aiming learns
 
-# Derivatives of one quantity a ray, by a ray's position and direction, and by its (u, v).
-ADJOINT = np.dtype(fields("x y z l m n u v", np.float64, LANES))
+# Derivatives of one quantity a ray, by a ray's position, momentum and (u, v); then scrap.
+ADJOINT = np.dtype(fields("x y z l m n u v", np.float64, LANES) + fields("terms", float, 7, LANES))
 
 # Derivatives of one quantity a ray by one surface's curvature, the thickness after it, and the
 # logarithm of its index ratio n/n′.

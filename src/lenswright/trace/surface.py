@@ -8,6 +8,7 @@ from lenswright.compiled import inline, inner
 from lenswright.simd import Pack, at_least, largest
 
 Vector: TypeAlias = tuple[Pack, Pack, Pack]
+Terms: TypeAlias = tuple[Pack, Pack, Pack, Pack, Pack, Pack, Pack]
 
 _ON_SURFACE_MM = 1e-11
 _NEWTON_STEPS = 30
@@ -38,16 +39,31 @@ def sphere_normal(c: float, point: Vector) -> Vector:
 
 
 @inline
-def meet_sphere(c: float, point: Vector, direction: Vector) -> tuple[Pack, Vector, Vector, Pack]:
-    """The distance to the surface, the point and normal there, and the cosine of incidence."""
-    # From the point nearest the vertex, the root is well conditioned even inside a ball lens.
+def approach_sphere(c: float, point: Vector, direction: Vector) -> tuple[Pack, Pack, Pack]:
+    """The distance to the ray's point nearest the vertex, the surface function there, and cos² I.
+
+    From that point the intersection is well conditioned, even inside a ball lens.
+    """
     lead = -dot(point, direction)
     near = along(point, lead, direction)
     f = c * dot(near, near) - 2.0 * near[2]
-    cos_in = sqrt(direction[2] * direction[2] - c * f)
-    rest = f / (direction[2] + cos_in)  # this root stays finite on a flat surface
-    hit = along(near, rest, direction)
-    return lead + rest, hit, sphere_normal(c, hit), cos_in
+    return lead, f, direction[2] * direction[2] - c * f
+
+
+@inline
+def reach_sphere(
+    c: float, point: Vector, direction: Vector, lead: Pack, f: Pack, cos_in: Pack
+) -> tuple[Pack, Vector, Vector, Pack]:
+    distance = lead + f / (direction[2] + cos_in)  # this root stays finite on a flat surface
+    hit = along(point, distance, direction)
+    return distance, hit, sphere_normal(c, hit), cos_in
+
+
+@inline
+def meet_sphere(c: float, point: Vector, direction: Vector) -> tuple[Pack, Vector, Vector, Pack]:
+    """The distance to the surface, the point and normal there, and the cosine of incidence."""
+    lead, f, square = approach_sphere(c, point, direction)
+    return reach_sphere(c, point, direction, lead, f, sqrt(square))
 
 
 @inner
@@ -93,6 +109,48 @@ def refract(mu: float, direction: Vector, normal: Vector, cos_in: Pack) -> tuple
 
 
 @inline
+def adjoint_terms(
+    c: float, before: float, after: float, hit: Vector, outgoing: Vector, travel: Vector
+) -> Terms:
+    """What `adjoint_step` needs of a ray, whichever quantity is differentiated.
+
+    `before` and `after` are the indices. `travel` is the distance and both cosines.
+    """
+    distance, cos_in, cos_out = travel
+    inverse, g = 1.0 / (cos_in * cos_out), after * cos_out - before * cos_in
+    half_square, reduced = 0.5 * dot(hit, hit), distance * (1.0 / before)
+    return inverse * cos_out, inverse * cos_in, g, c * g, half_square, dot(hit, outgoing), reduced
+
+
+@inline
+def adjoint_step(
+    c: float,
+    before: float,
+    after: float,
+    ray: tuple[Vector, Vector, Vector],
+    terms: Terms,
+    by_point: Vector,
+    by_momentum: Vector,
+    by_next_ratio: Pack,
+) -> tuple[Vector, Vector, Pack, Pack]:
+    """Carry derivatives by the outgoing ray back to the incoming one, the curvature and ln n/n′.
+
+    `ray` is the incoming direction, the hit and the outgoing direction. A momentum is a direction
+    times its index. The algebra is arranged so that the dot products do not wait for each other.
+    """
+    incoming, hit, outgoing = ray
+    sec_in, sec_out, g, power, half_square, hit_along, reduced = terms
+    moment = dot(hit, by_momentum)
+    k = (by_momentum[2] - c * moment) * sec_out
+    by_ratio = by_next_ratio - after * k
+    a = (dot(by_point, incoming) - power * by_ratio * (1.0 / before)) * sec_in
+    w = along(by_momentum, -k, outgoing)
+    by_start = along(along((by_point[0], by_point[1], by_point[2] - a), -power, w), a * c, hit)
+    by_curvature = a * half_square - g * (moment - k * hit_along)
+    return by_start, along(w, reduced, by_start), by_curvature, by_ratio
+
+
+@inline
 def sphere_adjoint(
     c: float,
     mu: float,
@@ -107,14 +165,9 @@ def sphere_adjoint(
 
     `travel` is the distance and the cosines of incidence and refraction.
     """
-    distance, cos_in, cos_out = travel
-    normal = sphere_normal(c, hit)
-    g = cos_out - mu * cos_in
-    # Both dot products with the incoming ray are rearranged so as not to wait for w.
-    k = dot(normal, by_direction) / cos_out
-    by_ratio = dot(by_direction, outgoing) - k
-    a = (dot(by_point, incoming) - (c / mu) * g * by_ratio) / cos_in
-    w = along(by_direction, -k, outgoing)
-    by_start = along(along(by_point, -c * g, w), -a, normal)
-    by_curvature = 0.5 * a * dot(hit, hit) - g * dot(w, hit)
-    return by_start, along(scaled(mu, w), distance, by_start), by_curvature, by_ratio
+    terms = adjoint_terms(c, mu, 1.0, hit, outgoing, travel)
+    ray, by_next_ratio = (incoming, hit, outgoing), dot(by_direction, outgoing)
+    by_start, by_momentum, by_curvature, by_ratio = adjoint_step(
+        c, mu, 1.0, ray, terms, by_point, by_direction, by_next_ratio
+    )
+    return by_start, scaled(mu, by_momentum), by_curvature, by_ratio

@@ -7,11 +7,15 @@ from typing import Any
 from lenswright.errors import FileError, InputError
 from lenswright.files import PathLike
 from lenswright.inputs import read_toml
+from lenswright.training.doublets import DoubletRecipe, DoubletSettings
+from lenswright.training.general import General, GeneralSettings
 from lenswright.training.objectives import Objectives, ObjectiveSettings
 from lenswright.training.recipe import Recipe, Settings
 
 SHIPPED = Path(__file__).with_name("recipes")
 KINDS: dict[str, tuple[type[Settings], Callable[[Any, Path | None], Recipe]]] = {
+    "doublets": (DoubletSettings, DoubletRecipe),
+    "general": (GeneralSettings, General),
     "objectives": (ObjectiveSettings, Objectives),
 }
 
