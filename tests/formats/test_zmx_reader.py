@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from pytest import approx
@@ -7,7 +8,7 @@ from sample_lenses import SINGLET_EFL, SINGLET_ZMX, read, thick_lens_efl
 from lenswright.errors import FileError, LensError
 from lenswright.formats.lens_files import read_lens
 from lenswright.lens.paraxial import first_order
-from lenswright.lens.prescription import Aperture, Field
+from lenswright.lens.prescription import Aperture, Field, Surface
 
 
 @pytest.fixture
@@ -48,6 +49,7 @@ def test_inches_scale_lengths_and_terms_but_not_angles(zmx):
         ("TYPE EVENASPH\nPARM 1 0.01\nPARM 2 0.5", (0, 0.01, 0, 0.5)),
         ("TYPE ODDASPHE\nPARM 2 0.01\nPARM 3 0.5", (0, 0.01, 0.5)),
         ("TYPE XASPHERE\nXDAT 1 2\nXDAT 2 10\nXDAT 3 1\nXDAT 4 5\nXDAT 5 9", (0, 0.01, 0, 5e-4)),
+        ("TYPE XASPHERE\nPARM 1 0.01\nPARM 2 0.5", (0, 0.01, 0, 0.5)),
         ("TYPE XOSPHERE\nXDAT 1 3\nXDAT 2 10\nXDAT 4 1\nXDAT 5 5", (0, 0.01, 5e-3)),
     ],
 )
@@ -157,3 +159,9 @@ def test_what_is_left_out_is_noted(zmx):
 def test_a_damaged_number_is_named(zmx):
     with pytest.raises(FileError, match=r"a.zmx: Surface 2: On the CURV line, '\?0.01'"):
         zmx("-0.01", "?0.01")
+
+
+def test_a_dummy_surface_behind_the_lens_leaves_the_back_focus_alone(zmx):
+    lens = zmx()
+    padded = replace(lens, surfaces=(*lens.surfaces, Surface(thickness=1.0)))
+    assert first_order(padded).back_focal_distance == approx(first_order(lens).back_focal_distance)

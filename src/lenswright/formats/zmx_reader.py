@@ -22,6 +22,7 @@ from lenswright.lens.prescription import MAX_FIELDS, MAX_WAVELENGTHS, Aperture, 
 _UNITS_MM = {"MM": 1.0, "CM": 10.0, "IN": 25.4, "INCH": 25.4, "M": 1000.0, "METER": 1000.0}
 _DEFAULT_UM = 0.55  # also what unused wavelength slots are filled with
 _MODEL, _PICKUP, _OFFSET = 1, 2, 4  # kinds of glass entry
+_PLAIN_ASPHERES = {"XASPHERE": "EVENASPH", "XOSPHERE": "ODDASPHE"}
 _UNTRACEABLE = {
     "COORDBRK": "a coordinate break",
     "DGRATING": "a grating",
@@ -102,7 +103,14 @@ def _surface(lines: Lines, draft: Draft) -> SurfaceDraft:
         conic=lines.number("CONI"),
         semi_diameter=lines.number("CLAP", 1) or distance(lines.word("DIAM", 0, "0")),
     )
-    _read_shape(lines, surface)
+    kind = lines.word("TYPE", 0, "STANDARD")
+    if kind in _PLAIN_ASPHERES and "XDAT 1" not in lines and any("PARM" in key for key in lines):
+        draft.notes.append(
+            f"Surface {len(before)} is {kind} without extra data, so its PARM lines are read as "
+            f"those of {_PLAIN_ASPHERES[kind]}."
+        )
+        kind = _PLAIN_ASPHERES[kind]
+    _read_shape(kind, lines, surface)
     # Files made from patent tables mark a mirror by the index −1.
     if lines.word("GLAS") == "MIRROR" or lines.number("GLAS", 3) < 0:
         surface.untraceable.add("a mirror")
@@ -115,8 +123,7 @@ def _surface(lines: Lines, draft: Draft) -> SurfaceDraft:
     return surface
 
 
-def _read_shape(lines: Lines, surface: SurfaceDraft) -> None:
-    kind = lines.word("TYPE", 0, "STANDARD")
+def _read_shape(kind: str, lines: Lines, surface: SurfaceDraft) -> None:
     step = 1 if kind in ("ODDASPHE", "XOSPHERE") else 2
     if kind in ("EVENASPH", "ODDASPHE"):
         surface.terms = {step * i: lines.number(f"PARM {i}") for i in range(1, PARAMETERS + 1)}

@@ -30,7 +30,7 @@ class FirstOrder:
     """Paraxial figures at one wavelength. What lies at infinity is `math.inf`."""
 
     efl: float  # one over the power
-    back_focal_distance: float  # from the last surface, for an object at infinity
+    back_focal_distance: float  # from the last refracting surface, for an object at infinity
     image_distance: float  # from the last surface to the paraxial image of the lens's object
     total_track: float  # the length on the axis that surface 1 to the image take up
     entrance_pupil_position: float  # from surface 1
@@ -90,9 +90,10 @@ def first_order(lens: Lens, wavelength_nm: float | None = None) -> FirstOrder:
     vertices = [0.0]
     for surface in lens.surfaces:
         vertices.append(vertices[-1] + surface.thickness)
+    rear = max((s for s in range(len(lens.surfaces)) if indices[s] != indices[s + 1]), default=-2)
     return FirstOrder(
         efl=efl,
-        back_focal_distance=_ratio(-level.heights[-2], level.slopes[-1]),
+        back_focal_distance=_ratio(-level.heights[rear], level.slopes[-1]),
         image_distance=image_distance,
         total_track=max(vertices) - min(vertices),
         entrance_pupil_position=entrance,
