@@ -79,7 +79,7 @@ def paper(picture=None):
             print(
                 f"Pinhole {pinhole}, noise {noise:.1%}: RMS {rms(errors):.4f}, covers {covers:.1%}"
             )
-    network, figure = Network.trained(Library(setup), Z_UM), Figure(figsize=(10, 4))
+    network, figure = Network.trained(Library(setup), Z_UM, 0), Figure(figsize=(10, 4))
     estimates, learning = (figure.add_axes((left, 0.14, 0.4, 0.8)) for left in (0.08, 0.58))
     trained, others = np.linspace(-0.7, 0.3, 11), np.linspace(-0.95, 0.55, 16)
     for true, marker, label in ((trained, "x", "Trained"), (others, "+", "Untrained")):
@@ -141,14 +141,15 @@ def speed():
     warm = simulate_scans(DEFAULT_SETUP, Z_UM, w040[:9])
     measure(warm, DEFAULT_SETUP, method="network")
     with tempfile.TemporaryDirectory() as empty:
-        os.environ["LENSWRIGHT_CACHE"], before = empty, dict(os.environ)
+        before = dict(os.environ)
+        os.environ["LENSWRIGHT_CACHE"] = empty
         for diameter in (200, 100):
             setup = DEFAULT_SETUP.changed(diameter_um=diameter)
             timed(f"Preparing for {diameter} µm", lambda s=setup: Library(s))
             for size in (0, 0.2):
                 scans = simulate_scans(setup, Z_UM, w040, focus, size, seed=0)
                 timed(f"  100 × 100, astigmatism {size}", lambda a=scans, s=setup: measure(a, s))
-        timed("Training the network", lambda: Network.trained(Library(setup), Z_UM))
+        timed("Training the network", lambda: Network.trained(Library(setup), Z_UM, 0))
         del os.environ["LENSWRIGHT_CACHE"]
         os.environ.update(before)
     files(100, 10)

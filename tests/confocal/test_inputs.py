@@ -35,6 +35,7 @@ TABLES = {
     "millimetres": "z (mm)\ta\tb\t\n" + body("\t", 1e-3).replace("\n", "\t\r\n"),
     "units row": "Position,a,b\nnm,V,V\n" + body(",", 1e3),
     "savetxt": "# z a b\n" + body("  "),
+    "z last": "a,b,z\n" + "".join(f"{a},{b},{z}\n" for z, (a, b) in zip(Z, VALUES, strict=True)),
     "row numbers": ",z_um,a,b\n" + numbered(),
 }
 
@@ -58,6 +59,8 @@ def test_every_form_of_table_reads_alike(tmp_path, monkeypatch, form, streamed):
         ("z,a,b\n" + body() + "40,1,oops\n", "line 17: 'oops' in column 3"),
         ("z,a,b\n" + body() + "40,1", "line 17: the row has 2 cells"),
         ("z,a,b\n" + body() + ",1,1\n" + body(), "line 17: column 1 needs a number"),
+        ("z,a,b\n(34),0.5,1\n" + body(), r"line 2: '\(34\)' in column 1"),
+        ("z,a,b\n#N/A,0.5,1\n" + body(), "line 2: column 1 needs a number"),
         ("z,a,b\n", "no rows of numbers"),
     ],
 )

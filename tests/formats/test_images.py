@@ -8,6 +8,8 @@ from PIL import Image
 from lenswright.errors import FileError
 from lenswright.formats.images import read_image
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
+
 GREY = np.random.default_rng(0).integers(0, 256, (60, 90), dtype=np.uint8)
 DEEP = GREY.astype(np.uint16) * 16
 

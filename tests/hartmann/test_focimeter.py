@@ -47,8 +47,8 @@ def test_dusty_lenses_over_the_whole_range(station, text, prism):
     "rig",
     [
         {"hexagonal": True, "roll_deg": 28, "bits": 16},
-        {"marker": None, "roll_deg": -44, "offset": (0.7, -0.9)},
-        {"hexagonal": True, "marker": None, "bench": {"mirrored": True, "support_height": 3}},
+        {"marker": 0, "roll_deg": -44, "offset": (0.7, -0.9)},
+        {"hexagonal": True, "marker": 0, "bench": {"mirrored": True, "support_height": 3}},
         {"plate_diameter": 14, "frame_px": 640},
     ],
 )
@@ -58,7 +58,7 @@ def test_other_plates_with_a_prism_of_more_than_a_pitch(make_station, rig):
 
 
 def test_an_unmarked_grid_that_overfills_the_sensor_gives_no_prism(make_station):
-    result = make_station(marker=None, plate_diameter=14, frame_px=600).measure("-3", (1, 0))
+    result = make_station(marker=0, plate_diameter=14, frame_px=600).measure("-3", (1, 0))
     assert (result.prism_x, result.prism_y, result.flags) == (None, None, ("prism_ambiguous",))
     assert result.sphere == approx(-3, abs=0.01)
 

@@ -42,11 +42,14 @@ def measure_blocks(
         raise InputError(f"The method is fit or network, not '{method}'.")
     library, z_um = Library(setup), np.sort(scans.z_um)
     fitter = Fitter(library, z_um, astigmatism)
-    network = Network.trained(library, z_um, network_range) if method == "network" else None
+    network = None
     for start, stop in scans.blocks():
         curves = scans.curves(start, stop)
         places = None if scans.places is None else scans.places[start:stop]
         results = fitter.results(list(scans.names[start:stop]), fitter.fit(curves), places)
+        if method == "network" and not network and np.isfinite(results.focus_um).any():
+            focus_um = float(np.nanmedian(results.focus_um))
+            network = Network.trained(library, z_um, focus_um, network_range)
         yield _by_network(network, library, curves, results) if network else results
 
 

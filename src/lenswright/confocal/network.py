@@ -33,6 +33,7 @@ class Network:
     """A network trained for one set-up, scan and range of w040. The last weights are biases."""
 
     z_um: Floats
+    focus_um: float
     step_um: float
     w040_range: tuple[float, float]
     hidden: NDArray[np.float32]
@@ -41,18 +42,29 @@ class Network:
 
     @classmethod
     def trained(
-        cls, library: Library, z_um: Floats, w040_range: tuple[float, float] = PUBLISHED_RANGE
+        cls,
+        library: Library,
+        z_um: Floats,
+        focus_um: float,
+        w040_range: tuple[float, float] = PUBLISHED_RANGE,
     ) -> "Network":
-        """Train on 11 aberrations at three shifts each, or load the result from the cache."""
+        """Train on 11 aberrations at three shifts each, or load the result from the cache.
+
+        The training curves have about this focus, so that the scan's ends cut them as they cut
+        the lenses' own.
+        """
         low, high = w040_range
         if not -1.5 <= low <= high - 0.2 <= 1.3:
             raise InputError("The network's range must span 0.2 waves or more, within ±1.5.")
         # The inputs keep the scan's spacing, unless the peak would then be lost among them.
         depth = library.setup.depth_um
         step = float(np.clip(np.median(np.diff(np.unique(z_um))), depth / 11, depth / 2))
+        middle = float(z_um[0] + z_um[-1]) / 2
+        place = round((focus_um - middle) / (depth / 4))  # coarsely, so that the cache serves
+        focus_um = middle + place * depth / 4
 
         def train() -> NDArray[Any]:
-            curves = library.curves(z_um, np.linspace(low, high, 11), _middle(z_um))
+            curves = library.curves(z_um, np.linspace(low, high, 11), focus_um)
             inputs = _centred(z_um, curves, step)
             patterns = np.ones((len(_SHIFTS) * 11, INPUTS + 1), np.float32)
             patterns[:, :INPUTS] = np.vstack([_shifted(inputs, shift) for shift in _SHIFTS])
@@ -68,8 +80,12 @@ class Network:
             stored[()] = hidden, output, errors * (high - low) / (_HIGH - _LOW)
             return stored
 
-        stored = cached(f"{library.key}{(z_um - z_um[0]).round(4).tolist()}{low, high}", train)
-        return cls(z_um, step, (low, high), *(stored[name] for name in _STORED.names or ()))
+        stored = cached(
+            f"{library.key}{(z_um - z_um[0]).round(4).tolist()}{low, high, place}", train
+        )
+        return cls(
+            z_um, focus_um, step, (low, high), *(stored[name] for name in _STORED.names or ())
+        )
 
     def estimates(self, curves: Floats) -> Floats:
         """w040 from each curve at each of the three shifts, shaped (shift, lens)."""
@@ -84,7 +100,7 @@ class Network:
         """The error that it makes on simulated curves of this aberration and relative noise."""
         random, levels = np.random.default_rng(0), np.linspace(*self.w040_range, 41)
         true = np.repeat(levels, 50)
-        focus = _middle(self.z_um) + library.setup.depth_um * random.uniform(-0.25, 0.25, len(true))
+        focus = self.focus_um + library.setup.depth_um * random.uniform(-0.25, 0.25, len(true))
         curves = library.curves(self.z_um, true, focus)
         curves /= curves.max(axis=1, keepdims=True)
         clean = self.estimates(curves).mean(axis=0)
@@ -92,10 +108,6 @@ class Network:
         from_noise = ((noisy - clean) ** 2).reshape(len(levels), -1).mean(axis=1) / _TEST_NOISE**2
         own = np.mean((clean - true) ** 2)
         return np.asarray(np.sqrt(own + np.interp(w040, levels, from_noise) * noise**2))
-
-
-def _middle(z_um: Floats) -> float:
-    return float(z_um[0] + z_um[-1]) / 2
 
 
 def _sigmoid(x: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -17,8 +17,9 @@ from lenswright.formats.columns import ColumnStore, read_columns
 
 MAX_SAMPLES, MAX_LENSES = 20_000, 4_000_000
 _BLOCK_VALUES = 1_100_000
-_POSITION = re.compile(r"(z|.*\bz\b|.*position|pos|mirror|stage)(?![a-z]).*", re.IGNORECASE)
+_POSITION = re.compile(r"(z|.*\bz|.*position|pos|mirror|stage)(?![a-z])\D*", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![a-z])(nm|[uµμ]m|microns?|mm|cm|m)(?![a-z])", re.IGNORECASE)
+_COUNTER = re.compile(r"|#|n|no\.?|nr\.?|index|row|step|frame|sample|time.*", re.IGNORECASE)
 _MICRONS = {"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
 
 
@@ -80,7 +81,7 @@ def read_scans(path: PathLike, z_step_um: float | None = None, z_start_um: float
         return scans_from_stack(path, z_step_um, z_start_um)
     if z_step_um is not None or z_start_um:
         raise InputError("--z-step-um is for image stacks. A table has z in its first column.")
-    table = read_columns(path, _position_column, max_rows=MAX_SAMPLES, max_columns=MAX_LENSES)
+    table = read_columns(path, _z_then_lenses, max_rows=MAX_SAMPLES, max_columns=MAX_LENSES)
     if not table.names:
         raise FileError(f"{path} needs a column of z, and then a column for each lens.")
     unit = _UNIT.search(table.key_title)
@@ -89,6 +90,8 @@ def read_scans(path: PathLike, z_step_um: float | None = None, z_start_um: float
     return Scans(z_um, names, table.values)
 
 
-def _position_column(titles: list[str]) -> int:
-    """z is the first column, unless a later title says so, as after a column of row numbers."""
-    return next((k for k, title in enumerate(titles[:3]) if _POSITION.fullmatch(title)), 0)
+def _z_then_lenses(titles: list[str]) -> list[int]:
+    """z is the first column, unless a later title says so. Row numbers before it are no lens."""
+    z = next((k for k, title in enumerate(titles) if _POSITION.fullmatch(title)), 0)
+    before = [k for k in range(z) if not _COUNTER.fullmatch(titles[k])]
+    return [z, *before, *range(z + 1, len(titles))]

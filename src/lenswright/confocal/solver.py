@@ -79,7 +79,7 @@ def make_work(table: Table, samples: int) -> Work:
         np.zeros(samples + 2),
         np.zeros((SCORE_ROWS, len(W040S)), np.float32),
         np.zeros((len(ASTIGMATISMS), 2, len(W040S))),
-        np.zeros(2 * _MAX_TRIALS, TRIAL),
+        np.zeros(_MAX_TRIALS, TRIAL),
     )
 
 
@@ -98,23 +98,22 @@ def fit_curves(
         if count < MIN_SAMPLES or not span > 0:
             continue
         centre = peak_centre(bank.group_z, work.means[: len(bank.group_z)])
-        round_ones, toric_ones = work.trials[:_MAX_TRIALS], work.trials[_MAX_TRIALS:]
-        tried = _search(table, bank, z, centre, _W040, count, work, round_ones, _FIRST)
-        _describe(table, z, scans[lens], _W040, count, work, round_ones[:tried], fit)
+        trials, scan = work.trials, scans[lens]
+        last = _SQUARED if mode == ALWAYS else _W040
+        tried = _search(table, bank, z, centre, last, count, work, trials)
+        _describe(table, z, scan, last, count, work, trials[:tried], fit)
 
         score = fit.astigmatism_score
         suspected = score > 2.5 or fit.smoothness > 2.5 or fit.worst > 4.8 or fit.setup_gain > 14
-        if mode == ALWAYS or (mode == WHERE_SEEN and suspected):
-            plain = round_ones[_least(round_ones[:tried])]
-            tried = _search(table, bank, z, centre, _SQUARED, count, work, toric_ones, _FIRST)
-            toric = toric_ones[_least(toric_ones[:tried])].misfit
-            if toric > plain.misfit / 2:
-                w040, focus = plain.w040, plain.focus
-                tried = _try(table, z, w040, focus, 0.0, _SQUARED, count, work, toric_ones, tried)
-                toric = toric_ones[_least(toric_ones[:tried])].misfit
-            gained = (plain.misfit - toric) / (_variance(toric, count) + MODEL_ERROR**2)
-            if mode == ALWAYS or gained > _ASTIGMATISM_SHOWN:
-                _describe(table, z, scans[lens], _SQUARED, count, work, toric_ones[:tried], fit)
+        if mode == WHERE_SEEN and suspected:
+            best = trials[_least(trials[:tried])]
+            w040, focus, plain = best.w040, best.focus, best.misfit
+            tried = _search(table, bank, z, centre, _SQUARED, count, work, trials)
+            if trials[_least(trials[:tried])].misfit > plain / 2:
+                tried = _try(table, z, w040, focus, 0.0, _SQUARED, count, work, trials, tried)
+            toric = trials[_least(trials[:tried])].misfit
+            if plain - toric > _ASTIGMATISM_SHOWN * (_variance(toric, count) + MODEL_ERROR**2):
+                _describe(table, z, scan, _SQUARED, count, work, trials[:tried], fit)
                 fit.astigmatism_score = score
         fit.background = low + span * fit.background
         fit.gain *= span
@@ -173,15 +172,12 @@ def _least(trials: Records) -> int:
 @inner
 def _search(
     table: Table, bank: Bank, z: Floats, centre: float, last: int, count: int, work: Work,
-    trials: Records, tried: int,
+    trials: Records,
 ) -> int:  # fmt: skip
-    """Refine the bank's best matches, and the best one's mirror image.
-
-    The search for a round lens comes first. That for an astigmatic one adds to its scores.
-    """
-    best, sums = work.best, work.sums
+    """Refine the bank's best matches, and the best one's mirror image. Counts the minima."""
+    best, sums, tried = work.best, work.sums, _FIRST
     levels = len(ASTIGMATISMS) if last == _SQUARED else 1
-    for level in range(int(last == _SQUARED), levels):
+    for level in range(levels):
         profile(table, bank, sums, centre, level, work.lines, work.rows, work.scores, best[level])
     floor = ceiling = np.inf
     mirror_level = mirror = -1

@@ -51,7 +51,10 @@ def scans_from_stack(path: PathLike, z_step_um: float, z_start_um: float = 0.0) 
 
 
 def _lit_radius(image: Image, centres: Floats, limit: float) -> float:
-    """The radius that holds 98% of a lens's light. Pixels beyond it add little but noise."""
+    """The radius that holds 98% of a lens's light. Pixels beyond it add little but noise.
+
+    Where light reaches the cell's edge, the neighbours' comes in too, so the radius is smaller.
+    """
     centres = centres[:: len(centres) // 200 + 1].copy()
     radii = np.linspace(min(1.5, limit), limit, 24)
     light, area = (
@@ -59,10 +62,11 @@ def _lit_radius(image: Image, centres: Floats, limit: float) -> float:
         for source in (image, np.ones_like(image))
     )
     floor = (light[-1] - light[-4]) / max(area[-1] - area[-4], 1e-9)
-    if floor > 0.3 * light[0] / area[0]:  # the lenses fill their cells
-        return limit
+    at_edge = floor * area[0] / light[0]
+    if at_edge > 0.3:  # the lenses fill their cells
+        return 0.85 * limit
     light -= area * floor
-    return float(radii[np.argmax(light >= 0.98 * light.max())])
+    return float(radii[np.argmax(light >= (0.98 if at_edge < 0.04 else 0.6) * light.max())])
 
 
 def _ceiling(peaks: Image) -> float:

@@ -1,6 +1,7 @@
 """Tables of numbers with up to millions of columns, read a line at a time."""
 
 import csv
+import re
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -8,10 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
-from lenswright.arrays import Floats
+from lenswright.arrays import Floats, Ints
 from lenswright.errors import FileError
 from lenswright.files import PathLike, read_text
 from lenswright.formats.tables import Notation, split_cells
@@ -22,6 +24,10 @@ _MAX_LINE = 200_000_000
 _IN_MEMORY_BYTES = 64_000_000
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 4_000_000
 _NO_VALUE = {"", "-", "nan", "na", "n/a", "null", "none", "inf", "-inf", "+inf"}
+_WORDS = re.compile(r"[^\W\d_].*")
+
+# From the titles, the columns to read: first the key, then the others.
+Chooser: TypeAlias = Callable[[list[str]], list[int]]
 
 
 class ColumnStore:
@@ -53,7 +59,7 @@ class ColumnStore:
 
 @dataclass(frozen=True)
 class Columns:
-    """A key column, and the named columns to its right. An empty cell is NaN."""
+    """A key column, and the other columns with their titles. An empty cell is NaN."""
 
     key_title: str
     keys: Floats
@@ -61,21 +67,17 @@ class Columns:
     values: ColumnStore
 
 
-def read_columns(
-    path: PathLike, key_column: Callable[[list[str]], int], *, max_rows: int, max_columns: int
-) -> Columns:
-    """Read a table with or without a header. `key_column` picks the key from the titles."""
+def read_columns(path: PathLike, choose: Chooser, *, max_rows: int, max_columns: int) -> Columns:
+    """Read a table with or without a header."""
     try:
-        return _read(path, key_column, max_rows, max_columns)
+        return _read(path, choose, max_rows, max_columns)
     except csv.Error as error:
         raise FileError(f"{path} is not a table ({error}). Save it as CSV.") from None
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _read(
-    path: PathLike, key_column: Callable[[list[str]], int], max_rows: int, max_columns: int
-) -> Columns:
+def _read(path: PathLike, choose: Chooser, max_rows: int, max_columns: int) -> Columns:
     lines = (item for item in enumerate(_lines(path), 1) if item[1].strip(' \t\r\n,;|"`'))
     head, size = [], 0
     for item in islice(lines, _HEAD_LINES):
@@ -84,32 +86,32 @@ def _read(
             break
     notation = Notation.of([line for _, line in head])
     first, titles, units = _find_header(path, [line for _, line in head], notation)
-    key = key_column(titles)
     width = len(titles) or len(split_cells(head[first][1], notation.separator))
-    if width > max_columns + key + 1:
+    if width > max_columns + 1:
         raise FileError(f"{path} has more than the limit of {max_columns:,} columns.")
+    titles = titles or [""] * width
+    key, *others = choose(titles)
+    chosen = np.array([key, *others])
 
     keys: list[float] = []
-    values, footer = ColumnStore(width - key - 1), None
+    values, footer = ColumnStore(len(others)), None
     for number, line in chain(head[first:], lines):
-        if line.lstrip('" ').startswith("#"):
+        if not _is_data(line, notation):
+            if not line.startswith("#"):
+                footer = footer or number  # a total or a note, unless more numbers follow
             continue
-        if not _is_number(_opening_cells(line, notation)[key:], notation):
-            footer = footer or number  # a total or a note, unless more numbers follow
-            continue
-        if footer:
-            raise FileError(f"{path}, line {footer}: column {key + 1} needs a number in each row.")
         if len(keys) == max_rows:
             raise FileError(f"{path} has more than the limit of {max_rows:,} rows.")
         try:
-            row = _numbers(line, notation, key, width)
+            row = _numbers(line, notation, chosen, width)
+            if footer or np.isnan(row[0]):
+                raise ValueError(f"column {key + 1} needs a number in each row.")
         except ValueError as error:
-            raise FileError(f"{path}, line {number}: {error}") from None
+            raise FileError(f"{path}, line {footer or number}: {error}") from None
         keys.append(row[0])
         values.append(row[1:])
-    titles = titles or [""] * width
     title = " ".join([titles[key], *units[key : key + 1]])
-    return Columns(title, np.array(keys), titles[key + 1 :], values)
+    return Columns(title, np.array(keys), [titles[column] for column in others], values)
 
 
 def _lines(path: PathLike) -> Iterator[str]:
@@ -123,14 +125,24 @@ def _lines(path: PathLike) -> Iterator[str]:
             yield line
 
 
-def _opening_cells(line: str, notation: Notation) -> list[str]:
-    return split_cells(line[:400], notation.separator)[:6]
+def _is_data(line: str, notation: Notation) -> bool:
+    """Whether a line is a row of the table, even one with a faulty first cell."""
+    first, second, *_ = (*split_cells(line[:400], notation.separator), "", "")
+    if _is_number(first, notation):
+        return bool(second) or line.count(notation.separator) > 0
+    faulty = first.lower() in _NO_VALUE or first.endswith(("!", "?", "/A"))  # as #DIV/0!
+    if first.startswith("#") and not faulty:
+        return False
+    if any(map(str.isdigit, first)) and not _WORDS.fullmatch(first):
+        return _is_number(second, notation)
+    # Titles may be whole numbers.
+    faulty = faulty or any(map(str.isdigit, first))
+    return faulty and _is_number(second, notation) and not second.isdigit()
 
 
-def _is_number(cells: list[str], notation: Notation) -> bool:
-    """Whether the first of these cells is one."""
+def _is_number(cell: str, notation: Notation) -> bool:
     try:
-        return bool(cells) and notation.number(cells[0]) is not None
+        return notation.number(cell) is not None
     except ValueError:
         return True
 
@@ -139,8 +151,7 @@ def _find_header(
     path: PathLike, lines: list[str], notation: Notation
 ) -> tuple[int, list[str], list[str]]:
     """The first line of numbers, the titles above it, and the row of units, if there is one."""
-    openings = [_opening_cells(line, notation) for line in lines]
-    numeric = [len(cells) > 1 and _is_number(cells, notation) for cells in openings]
+    numeric = [_is_data(line, notation) for line in lines]
     if True not in numeric:
         raise FileError(f"{path} has no rows of numbers. It needs z, then a column for each lens.")
     first = numeric.index(True)
@@ -165,7 +176,7 @@ def _find_header(
     return first, [], []
 
 
-def _numbers(line: str, notation: Notation, start: int, stop: int) -> Floats:
+def _numbers(line: str, notation: Notation, chosen: Ints, width: int) -> Floats:
     separator, marks = notation.separator, notation.decimal_marks
     if not notation.group_marks and (marks == "." or (separator != "," and "." not in line)):
         plain = line.replace(",", ".") if "," in marks else line
@@ -174,17 +185,18 @@ def _numbers(line: str, notation: Notation, start: int, stop: int) -> Floats:
             row = np.loadtxt(
                 [plain.rstrip(f"{separator} \r\n")], delimiter=delimiter, comments=None, ndmin=1
             )
-            if len(row) == stop and np.abs(row).max() < 1e38:
-                return row[start:]
+            if len(row) == width and np.abs(row).max() < 1e38:
+                return row[chosen]
     cells = split_cells(line, separator)
-    if len(cells) > stop:
-        raise ValueError(f"the row has {len(cells)} cells, but the table has {stop} columns.")
-    row = np.full(stop, np.nan)
-    for column, cell in enumerate(cells[start:], start):
+    cut_short = len(cells) < width and line.count(separator) < width - 1
+    if len(cells) > width or cut_short:
+        raise ValueError(f"the row has {len(cells)} cells, but the table has {width} columns.")
+    cells += [""] * (width - len(cells))
+    row = np.full(len(chosen), np.nan)
+    for place, column in enumerate(chosen.tolist()):
+        cell = cells[column]
         if (value := notation.number(cell)) is not None and abs(value) < 1e38:
-            row[column] = value
+            row[place] = value
         elif cell.lower() not in _NO_VALUE and not cell.startswith("#"):  # as #N/A
             raise ValueError(f"'{cell[:40]}' in column {column + 1} is not a number in range.")
-    if len(cells) < stop and line.count(separator) < stop - 1:
-        raise ValueError(f"the row has {len(cells)} cells, but the table has {stop} columns.")
-    return row[start:]
+    return row

@@ -41,7 +41,7 @@ class Notation:
         separator = _find_separator(lines)
         decimal, group = set(), set()
         for line in lines:
-            for cell in split_cells(line[: 200 * _SAMPLE_CELLS], separator)[:_SAMPLE_CELLS]:
+            for cell in split_cells(line[: 40 * _SAMPLE_CELLS], separator)[:_SAMPLE_CELLS]:
                 text = cell.translate(_SPELLINGS)
                 plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
                 if plain and not grouped:

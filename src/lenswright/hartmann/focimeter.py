@@ -88,6 +88,11 @@ class Focimeter:
         slopes = (positions - before) * self._metres / length
         neighbours = plate.neighbours(holes)
         fit = fit_wavefront(points, slopes, trusted, plate.spill[holes], neighbours, needed)
+        if np.linalg.eigvalsh(np.cov(points[fit.used].T))[0] < (0.7e-3 * bench.pitch) ** 2:
+            raise MeasurementError(
+                "Too few spots: the usable ones lie in a narrow band. Check that the lens and its "
+                "mount leave the plate clear."
+            )
         rotation = fit.twist * length
         if abs(rotation) > _ROTATION_REFUSED_RAD:
             raise MeasurementError(

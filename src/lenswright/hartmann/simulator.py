@@ -33,7 +33,7 @@ class Rig(InputModel):
     hexagonal: bool = False
     plate_diameter: float = Field(default=8.0, gt=0)
     hole: float = Field(default=0.34 / 0.57, gt=0, lt=1)
-    marker: float | None = Field(default=0.51 / 0.57, gt=0, lt=1)
+    marker: float = Field(default=0.51 / 0.57, ge=0, lt=1)  # 0 for none
     roll_deg: float = 0.8
     offset: tuple[float, float] = (0.06, -0.04)
     frame_px: int = Field(default=2048, ge=64, le=4096)

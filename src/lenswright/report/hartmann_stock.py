@@ -18,9 +18,9 @@ def stock_report(classifier: StockClassifier, scores: Mapping[Method, Score]) ->
 def plot_confusion(classes: list[str], score: Score) -> Figure:
     """How many held-out frames of each lens were given each name."""
     figure = Figure(figsize=(5.6, 5))
-    axes = figure.add_axes((0.17, 0.19, 0.68, 0.76))
+    axes = figure.add_axes((0.16, 0.19, 0.66, 0.76))
     image = axes.imshow(score.confusion, cmap="Blues", interpolation="none")
-    figure.colorbar(image, cax=figure.add_axes((0.88, 0.19, 0.025, 0.76)), label="Frames")
+    figure.colorbar(image, cax=figure.add_axes((0.84, 0.19, 0.025, 0.76)), label="Frames")
     ticks = np.arange(0, len(classes), -(-len(classes) // 14))
     names = [classes[tick][:10] for tick in ticks]
     axes.set_xticks(ticks, names, rotation=90, parse_math=False)

@@ -84,7 +84,9 @@ def find_peaks(image: Image, pitch: float) -> Peaks:
     response = smooth - cv2.GaussianBlur(smooth, (0, 0), 0.4 * pitch)
     window = np.ones((5, 5) if pitch > 6 else (3, 3), np.uint8)
     is_peak = (response >= cv2.dilate(response, window)) & (response > 0)
-    row, column = np.nonzero(is_peak[1:-1, 1:-1])
+    # Of equal neighbours, the first counts.
+    earlier = is_peak[1:-1, :-2] | is_peak[:-2, :-2] | is_peak[:-2, 1:-1] | is_peak[:-2, 2:]
+    row, column = np.nonzero(is_peak[1:-1, 1:-1] & ~earlier)
     row, column = row + 1, column + 1
     height = response[row, column].astype(float)
     if len(height):
