@@ -23,7 +23,7 @@ THIN = Lens(
 
 def test_thin_lens_by_gausss_equation():
     found = first_order(THIN)
-    assert (found.efl, found.back_focal_distance, found.image_distance) == approx((100, 80, 130))
+    assert (found.efl, found.back_focal_distance, found.image_distance) == approx((100, 100, 130))
     assert (found.magnification, found.image_height, found.total_track) == approx((-0.5, -5, 150))
     assert (found.entrance_pupil_position, found.exit_pupil_position) == approx((25, -130))
     assert (found.stop_radius, found.exit_pupil_diameter) == approx((5.2, 10.4))
