@@ -58,7 +58,7 @@ class InputModel(BaseModel):
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     """The tables of a TOML file. A syntax error quotes its line."""
-    lines = read_text(path, max_mb=1).splitlines()
+    lines = read_text(path, max_mb=1).replace("\N{NO-BREAK SPACE}", " ").splitlines()
     try:
         return tomllib.loads("\n".join(lines) + "\n")
     except (tomllib.TOMLDecodeError, RecursionError) as error:

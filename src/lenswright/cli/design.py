@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
 
 if TYPE_CHECKING:
     from lenswright.designer.result import DesignResult, Progress
+    from lenswright.designer.sources import Source
     from lenswright.designer.spec import Spec
 
 # An option replaces whichever key of its kind the file has.
@@ -40,6 +41,13 @@ def design(
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="Search and polish for this long.")
     ] = None,
+    starts: Annotated[
+        str,
+        Option(help="Starting points: model (network and archive), network, archive or random."),
+    ] = "random",
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="A network that `lenswright train` wrote.")
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
 ) -> None:
     """Design lenses for a specification, given as a file, as options, or both.
@@ -66,7 +74,14 @@ def design(
     check_folder(out, overwrite=overwrite)
     with _progress_bar() as show:
         result = job.design(
-            specification, count=count, seed=seed, threads=threads, time=time, progress=show
+            specification,
+            count=count,
+            seed=seed,
+            threads=threads,
+            time=time,
+            starts=cast("Source", starts.lower()),
+            model=model,
+            progress=show,
         )
     save_designs(result, out, overwrite=overwrite)
     _print_table(result)

@@ -57,7 +57,7 @@ def finish(workers: Workers, archive: Records, count: int) -> list[Design]:
 def to_lens(problem: Problem, candidate: Record) -> Lens:
     """A CANDIDATE at its true size, rounded, and brought back to its focus."""
     spec, limits = problem.spec, problem.limits
-    decimals = 5 - math.floor(math.log10(spec.efl))
+    decimals = 5 - math.floor(math.log10(2 * spec.efl))
     surfaces = []
     for s in range(1, candidate["last"] + 1):
         glass, curvature = problem.glasses[candidate["glass"][s]], float(candidate["curvature"][s])

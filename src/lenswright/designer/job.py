@@ -3,15 +3,18 @@
 import math
 import time as clock
 from collections.abc import Callable
+from itertools import islice
 from numbers import Integral
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lenswright.compiled import available_threads, is_compiled
 from lenswright.designer.finish import finish
 from lenswright.designer.problem import Problem
 from lenswright.designer.result import DesignResult, Progress, StopReason
 from lenswright.designer.search import Search
+from lenswright.designer.sources import Source, choose_starts
 from lenswright.designer.spec import Spec
 from lenswright.designer.stages import exploring
 from lenswright.designer.starts import Starts, random_starts
@@ -36,23 +39,26 @@ def design(
     seed: int = 0,
     threads: int | None = None,
     time: float | None = None,
-    starts: Starts = random_starts,
+    starts: Source | Starts = "random",
+    model: PathLike | None = None,
     progress: Callable[[Progress], None] = lambda _: None,
 ) -> DesignResult:
     """Design up to `count` lenses of different form for a specification or its TOML file.
 
     `time` is in seconds, for search and polish. Without it the effort is counted in work, and a
     seed gives the same lenses on any number of threads. Ctrl-C ends the search and keeps what it
-    has found.
+    has found. `model` is a file that `lenswright train` wrote, to use in the shipped one's place.
     """
     threads = min(available_threads(), MAX_THREADS) if threads is None else threads
     _check_options(count, seed, threads, time)
     problem = Problem.of(spec if isinstance(spec, Spec) else Spec.load(spec))
+    source, notes = choose_starts(problem, starts, model)
     if not is_compiled(run_job):
         progress(Progress("compiling", 0.0, None))
-    with Workers(problem, threads) as workers:
-        _load_kernels(workers)
-        search = Search(workers, starts, seed)
+    # The matrices are small, and BLAS's idle threads would spin on the cores that the search needs.
+    with threadpool_limits(1, "blas"), Workers(problem, threads) as workers:
+        _load_kernels(workers, source)
+        search = Search(workers, source, seed)
         reason: StopReason = "effort spent" if time is None else "time up"
         try:
             _drive(search, workers, count, time, progress)
@@ -62,7 +68,6 @@ def design(
             reason = "interrupted"
         progress(Progress("polishing", 1.0, search.best_spot_um))
         designs = finish(workers, search.archive, count)
-    notes = []
     if len(designs) < count:
         notes.append(
             f"Of the {count} designs asked for, {len(designs)} could be found that differ in form "
@@ -102,9 +107,10 @@ def _seconds_a_trace(problem: Problem) -> float:
     return 1e-6 * (1.0 + surfaces * (0.17 + 0.115 * exploring(problem).bundles))
 
 
-def _load_kernels(workers: Workers) -> None:
+def _load_kernels(workers: Workers, source: Starts) -> None:
     """Compile or load them on this thread, where Ctrl-C can reach, before the clock starts."""
     next(random_starts(workers.worker(), np.random.default_rng(0)))
+    list(islice(source(workers.worker(), np.random.default_rng(0)), 2))
     trace(Lens((Surface(thickness=1.0),), Aperture("entrance_pupil", 1.0)))
 
 

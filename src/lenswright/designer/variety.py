@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lenswright.arrays import Bools, Records
+from lenswright.arrays import Records
 from lenswright.designer.problem import Problem
 from lenswright.generator.structure import structural_distance
 
@@ -10,8 +10,15 @@ DISTINCT = 0.05  # the distance within which the paper counts a lens as of a ref
 # In two or three elements the marginal ray can hardly differ. A Fraunhofer and a Steinheil doublet
 # are still different forms, so lenses that are built differently need only this distance.
 BUILT_DIFFERENTLY = 0.005
-# How many times the best spot a design may have, and whether the smaller distance will do.
-_TIERS = ((4.0, False), (4.0, True), (30.0, False), (30.0, True))
+# In order of preference: how many times the best spot a design may have, the distance that it keeps
+# from the others, and the one that it keeps from those built differently.
+_TIERS = (
+    (3.0, 2.5 * DISTINCT, 1.5 * DISTINCT),
+    (4.0, DISTINCT, DISTINCT),
+    (4.0, DISTINCT, BUILT_DIFFERENTLY),
+    (30.0, DISTINCT, DISTINCT),
+    (30.0, DISTINCT, BUILT_DIFFERENTLY),
+)
 
 
 def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
@@ -20,20 +27,21 @@ def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
     if not np.isfinite(cost).any():
         return []
     shapes, builds = problem.structures(lenses), _builds(lenses)
-    far: Bools = np.ones(len(lenses), bool)
-    other_build: Bools = np.ones(len(lenses), bool)
+    # Each lens's distance from the nearest one taken of its own build, and of another.
+    from_alike, from_other = np.full((2, len(lenses)), np.inf)
     taken: list[int] = []
-    for ratio, build_will_do in _TIERS:
+    for ratio, alike, other in _TIERS:
         while len(taken) < count:
-            open_ = (other_build if build_will_do else far) & (cost <= cost.min() + np.log(ratio))
-            if not open_.any():
+            fit = (
+                (from_alike >= alike) & (from_other >= other) & (cost <= cost.min() + np.log(ratio))
+            )
+            if not fit.any():
                 break
-            best = int(np.argmin(np.where(open_, cost, np.inf)))
-            taken.append(best)
-            distance = structural_distance(shapes, shapes[best])
-            differs = (builds != builds[best]).any(axis=1) & (distance >= BUILT_DIFFERENTLY)
-            far &= distance >= DISTINCT
-            other_build &= (distance >= DISTINCT) | differs
+            taken.append(int(np.argmin(np.where(fit, cost, np.inf))))
+            distance = structural_distance(shapes, shapes[taken[-1]])
+            same = (builds == builds[taken[-1]]).all(axis=1)
+            np.minimum(from_alike, distance, out=from_alike, where=same)
+            np.minimum(from_other, distance, out=from_other, where=~same)
     return sorted(taken, key=lambda i: cost[i])
 
 

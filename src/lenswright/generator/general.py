@@ -86,6 +86,15 @@ def penalties(
     }
 
 
+def loss(
+    lenses: LensBatch, components: Floats, traced: Traced, glass: FourLineGlass, limits: Floats
+) -> Floats:
+    """The optical loss of NumPy lenses that share one specification."""
+    added = penalties(lenses, components, traced, glass, limits[None])
+    total: Floats = np.log(traced.spot) + sum(added.values())
+    return total
+
+
 def sequence_rows(sequences: Iterable[Sequence]) -> Ints:
     """The stop, whether it is in a gap, and each group's size, for storing."""
     rows = [(one.stop, one.stop_in_gap, *one.groups, *[0] * MAX_ELEMENTS) for one in sequences]
@@ -133,5 +142,4 @@ class GeneralNetwork:
         beam = ones * limits[PUPIL], ones * limits[FIELD]
         lenses, components = decode(outputs, tokens, self.glass, *beam)
         traced = trace_batch(in_band(lenses, asked[:1]), RAYS)
-        added = penalties(lenses, components, traced, self.glass, limits[None])
-        return lenses, traced, np.log(traced.spot) + sum(added.values())
+        return lenses, traced, loss(lenses, components, traced, self.glass, limits)

@@ -10,10 +10,10 @@ from lenswright import __version__
 from lenswright.designer.result import Design, DesignResult
 from lenswright.errors import FileError
 from lenswright.files import PathLike, write_file
+from lenswright.formats.lens_files import DESIGNS_FORMAT, DESIGNS_VERSION
 from lenswright.formats.lens_json import lens_to_dict
 from lenswright.formats.zmx_writer import zmx_text
 
-FORMAT, VERSION = "lenswright-designs", 1
 _OUR_FILES = ("design-[0-9][0-9].zmx", "designs.json", "report.html")
 
 
@@ -53,8 +53,8 @@ def _earlier_results(folder: Path) -> list[Path]:
 
 def _record(result: DesignResult) -> dict[str, Any]:
     return {
-        "format": FORMAT,
-        "version": VERSION,
+        "format": DESIGNS_FORMAT,
+        "version": DESIGNS_VERSION,
         "lenswright": __version__,
         "spec": result.spec.model_dump(exclude_none=True),
         "seed": result.seed,
