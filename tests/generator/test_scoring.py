@@ -27,7 +27,7 @@ def test_solves_agree_with_the_paraxial_trace_of_the_lens(seed):
         paraxial = first_order(lens)
         assert (lens.elements, len(lens.surfaces)) == (sequence.elements, sequence.surfaces)
         assert paraxial.efl == approx(1)
-        assert paraxial.back_focal_distance == approx(lenses.back_distance[k])
+        assert paraxial.image_distance == approx(lenses.back_distance[k])
         assert paraxial.entrance_pupil_position == approx(lenses.pupil_position[k])
 
 

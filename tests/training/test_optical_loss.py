@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,3 +47,12 @@ def test_tensors_and_arrays_decode_alike():
     outputs = random_outputs(5)
     for name, array in vars(decoded(outputs)).items():
         assert getattr(decoded(torch.tensor(outputs)), name).numpy() == approx(array)
+
+
+def test_the_cuda_kernels_agree_with_the_cpu_in_the_simulator():
+    script = Path(__file__).with_name("simulated_gpu.py")
+    settings = {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": str(script.parents[1])}
+    run = subprocess.run(
+        [sys.executable, script], env=os.environ | settings, capture_output=True, text=True
+    )
+    assert "agrees" in run.stdout, run.stderr

@@ -52,7 +52,14 @@ def silu(x: Array) -> Array:
 
 def selu(x: Array) -> Array:
     if (xp := namespace(x)) is np:
-        return _SELU_SCALE * (ramp(x) + _SELU_ALPHA * (np.exp(np.minimum(x, 0)) - 1))
+        below = np.minimum(x, 0)
+        result = x - below
+        np.exp(below, out=below)
+        below -= 1
+        below *= _SELU_ALPHA
+        result += below
+        result *= _SELU_SCALE
+        return result
     return xp.nn.functional.selu(x)
 
 

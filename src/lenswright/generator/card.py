@@ -8,11 +8,12 @@ from typing import Any
 def card(about: dict[str, Any]) -> str:
     """Markdown, from a stored network's metadata."""
     recipe = about["recipe"]
+    device = "a GPU" if about["device"] == "cuda" else "the CPU"
     lines = [
         f"# Network for {recipe['kind']}",
         "",
-        f"`lenswright train` of Lenswright {about['lenswright']} made it on the {about['device']} "
-        f"device, in {recipe['steps']:,} steps",
+        f"`lenswright train` of Lenswright {about['lenswright']} made it on {device}, "
+        f"in {recipe['steps']:,} steps",
         f"from seed {recipe['seed']}. That took {about['cpu_seconds'] / 60:.1f} CPU minutes.",
         "",
         "## Scores",

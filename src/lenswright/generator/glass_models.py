@@ -14,7 +14,8 @@ from lenswright.glass.glass import Glass, model_glass
 FOUR_LINES_NM = tuple(LINES_NM[line] for line in "dCFg")
 THREE_LINES_NM = FOUR_LINES_NM[:3]
 
-_BOUND_SIGMAS = 2.1
+_SAMPLE_GLASSES = ((1.5, 65, 0.0), (1.8, 25, 0.0), (1.45, 95, 0.05))
+_BOUND_SIGMAS, _LEAST_ABBE_NUMBER = 2.1, 20
 _PARTIAL_ANCHORS = ((60.41, 0.695), (36.37, 0.706))  # Vd and (nF − nd)/(nF − nC) of K7 and F2
 
 
@@ -85,7 +86,7 @@ class BoundedGlass:
         xp = namespace(variables)
         both = xp.tanh(variables) @ like(variables, self.axes) + like(variables, self.mean)
         # One corner of the bounded area lies at an Abbe number that no glass has.
-        nd, vd = both[..., 0], both[..., 1].clip(15, None)
+        nd, vd = both[..., 0], both[..., 1].clip(_LEAST_ABBE_NUMBER, None)
         (v1, p1), (v2, p2) = _PARTIAL_ANCHORS
         partial, spread = p1 + (vd - v1) * ((p2 - p1) / (v2 - v1)), (nd - 1) / vd
         return xp.stack([nd, nd - (1 - partial) * spread, nd + partial * spread], -1)
@@ -101,12 +102,23 @@ class BoundedGlass:
 
 
 def as_glass(indices: Floats) -> Glass | None:
-    """The model glass with these indices at d, C, F and perhaps g. None for air."""
+    """The model glass with the nd, Vd and ΔPgF of indices at d, C, F and perhaps g; or air."""
     d, c, f, *g = map(float, indices)
     if d == 1:
         return None
     normal = model_glass(d, (d - 1) / (f - c))
     return model_glass(d, normal.vd, (g[0] - f) / (f - c) - _partial(normal)) if g else normal
+
+
+def model_indices(indices: Floats) -> Floats:
+    """The four indices of each `as_glass`. They differ from those given by up to about 5e-5.
+
+    A lens file's model glass has three numbers, and its indices are linear in n − 1.
+    """
+    samples = np.array([model_glass(*g).index(FOUR_LINES_NM) for g in _SAMPLE_GLASSES]) - 1
+    kept = np.array([[1, 0, 0, 0], [0, -1, 1, 0], [0, 0, -1, 1]]).T
+    found: Floats = 1 + (indices - 1) @ (kept @ np.linalg.solve(samples @ kept, samples))
+    return found
 
 
 def _partial(glass: Glass) -> float:

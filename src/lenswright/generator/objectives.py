@@ -13,9 +13,9 @@ from lenswright.files import PathLike
 from lenswright.generator import transformer
 from lenswright.generator.backend import Array, Weights, like
 from lenswright.generator.batch import LensBatch
-from lenswright.generator.glass_models import FOUR_LINES_NM, FourLineGlass, as_glass
+from lenswright.generator.glass_models import FOUR_LINES_NM, FourLineGlass, as_glass, model_indices
 from lenswright.generator.objective_loss import penalties
-from lenswright.generator.scoring import RayPattern, is_sound, trace_batch
+from lenswright.generator.scoring import RayPattern, edge_thickness, is_sound, trace_batch
 from lenswright.generator.sequences import Sequence, Tokens, groupings, with_every_stop
 from lenswright.generator.stored import SHIPPED, Stored
 from lenswright.generator.variables import decode
@@ -96,7 +96,7 @@ class ObjectiveMap:
     sound: Bools  # no ray fails, and no surfaces overlap
     loss: Floats  # the optical loss; infinite where not sound
     spot: Floats  # the RMS radius, with a last axis for FIELDS
-    working_distance: Floats  # from the last vertex
+    working_distance: Floats  # from the last vertex or rim, whichever is nearer
     total_track: Floats
     form: Ints
 
@@ -120,12 +120,17 @@ class ObjectiveNetwork:
         return cls(stored.group("network"), FourLineGlass(**stored.group("glass")), domain)
 
     def infer(self, rows: Array, na: float, half_field_deg: float) -> tuple[LensBatch, Floats]:
-        """As `decode`, for these places in `sequences`. The image is at the paraxial focus."""
+        """As `decode`, for these places in `sequences`. The image is at the paraxial focus.
+
+        The indices are those of model glass, so that a saved lens has the figures of the map.
+        """
         tokens = sequences()[1][rows]
         ones = np.ones(len(tokens.count))
         conditions = self.domain.conditions(na * ones, half_field_deg * ones)
         outputs = infer_outputs(self.weights, tokens, conditions).astype(np.float64)
-        return decode(outputs, tokens, self.glass, 2 * na * ones, np.radians(half_field_deg) * ones)
+        beam = 2 * na * ones, np.radians(half_field_deg) * ones
+        lenses, components = decode(outputs, tokens, self.glass, *beam)
+        return replace(lenses, index=model_indices(lenses.index)), components
 
     def map(self, na: float, half_field_deg: float, threads: int = 1) -> ObjectiveMap:
         """Infer and score every sequence. Outside the domain the lenses are poor."""
@@ -137,7 +142,9 @@ class ObjectiveNetwork:
             sound = is_sound(lenses, traced)
             added = sum(penalties(lenses, components, traced, self.glass).values())
             loss = np.where(sound, np.log(traced.spot) + added, np.inf)
-            lengths = (lenses.back_distance, lenses.thickness.sum(-1))
+            last = lenses.count.astype(int)[:, None] - 1
+            rim = np.take_along_axis(edge_thickness(lenses, traced.semi_diameters), last, 1)[:, 0]
+            lengths = (np.minimum(lenses.back_distance, rim), lenses.thickness.sum(-1))
             columns = [sound, loss, traced.spot_by_field, *(v + traced.defocus for v in lengths)]
             branches = len(self.weights["branch_out"])
             return [c.reshape(branches, -1, *c.shape[1:]) for c in (*columns, forms(lenses))]

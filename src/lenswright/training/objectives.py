@@ -1,11 +1,10 @@
 """The recipe for microscope objectives."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
-from pydantic import Field, model_validator
 from torch import Tensor
 
 from lenswright.generator import objectives, transformer, variables
@@ -16,39 +15,22 @@ from lenswright.generator.sequences import Tokens
 from lenswright.generator.stored import grouped
 from lenswright.generator.structure import structures_of_slopes
 from lenswright.training.optical_loss import temper_gradients, trace_with_gradients
-from lenswright.training.recipe import Batch, Settings, Share, Weight, fade
+from lenswright.training.recipe import Batch, Weight, interval
 from lenswright.training.references import Reference, read_references
 from lenswright.training.structural import reference_structures, structural_losses
-
-Na = Annotated[float, Field(ge=0.01, le=0.5)]
-Degrees = Annotated[float, Field(ge=0, le=45)]
+from lenswright.training.transformer_settings import TransformerSettings
 
 
-class ObjectiveSettings(Settings):
+class ObjectiveSettings(TransformerSettings):
     kind: Literal["objectives"]
-    na: tuple[Na, Na] = (0.35, 0.45)
-    half_field_deg: tuple[Degrees, Degrees] = (2.5, 4.5)
-    branches: Annotated[int, Field(ge=1, le=32)] = 8
-    width: Annotated[int, Field(ge=4, le=1024)] = 96
-    layers: Annotated[int, Field(ge=1, le=24)] = 3
-    heads: Annotated[int, Field(ge=1, le=32)] = 4
-    branch_width: Annotated[int, Field(ge=4, le=1024)] = 48
+    na: Annotated[tuple[float, float], interval(0.01, 0.5)] = (0.35, 0.45)
+    half_field_deg: Annotated[tuple[float, float], interval(0, 45)] = (2.5, 4.5)
     batch: Batch = 24
     supervised_batch: Batch = 8
     supervised_weight: Weight = 2.0
     diversity_weight: Weight = 3.0
     adherence_weight: Weight = 2.0
     representation_weight: Weight = 4.0
-    guided: Share = 0.5  # of the steps, over which the supervised and representation weights fade
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for key in ("na", "half_field_deg"):
-            if getattr(self, key)[0] >= getattr(self, key)[1]:
-                raise ValueError(f"{key} needs a lower and then a higher value.")
-        if self.width % self.heads:
-            raise ValueError("width must be a multiple of heads.")
-        return self
 
 
 class Objectives:
@@ -76,13 +58,11 @@ class Objectives:
             )
 
     def initial_weights(self, rng: np.random.Generator) -> Weights:
-        s = self.settings
-        sizes = (s.branches, s.width, s.layers, s.heads, s.branch_width)
-        return transformer.initial_weights(transformer.Shape(2, variables.OUTPUTS, *sizes), rng)
+        return transformer.initial_weights(self.settings.shape(conditions=2), rng)
 
     def loss(self, weights: Weights, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         s = self.settings
-        guidance = fade(done / s.guided) if self.references.used and s.guided else 0.0
+        guidance = s.guidance(done) if self.references.used else 0.0
         drawn = rng.integers(self._unsupervised, size=s.batch)
         na, field_deg = rng.uniform(*s.na, s.batch), rng.uniform(*s.half_field_deg, s.batch)
         conditions, rows = self.domain.conditions(na, field_deg), drawn

@@ -15,6 +15,8 @@ from lenswright.generator.scoring import (
     run_on_cpu,
 )
 
+_MOST_GPU_THREADS = 8192  # each needs about 40 kB of scratch
+
 
 def trace_with_gradients(lenses: LensBatch, pattern: RayPattern) -> Traced:
     """Trace a batch of tensors on the device where they are.
@@ -64,5 +66,21 @@ def _doubles(tensors: Arrays) -> Arrays:
 
 
 def _run(name: str, pattern: RayPattern, *groups: Arrays) -> None:
+    if groups[0][0].is_cuda:
+        run_on_gpu(name, pattern, *groups)
+        return
     arrays = (tuple(tensor.numpy() for tensor in group) for group in groups)
     run_on_cpu(getattr(loss_kernel, name), pattern, torch.get_num_threads(), *arrays)
+
+
+def run_on_gpu(name: str, pattern: RayPattern, lenses: Arrays, *rest: Arrays) -> None:
+    """Both libraries use the default stream, so neither has to wait for the other."""
+    from lenswright.generator import loss_cuda
+
+    (count, surfaces), device = lenses[0].shape, lenses[0].device
+    threads = min(count + -count % loss_cuda.BLOCK, _MOST_GPU_THREADS)
+    scratch = torch.empty(
+        threads, pattern.scratch_size(surfaces), dtype=torch.float64, device=device
+    )
+    rays = tuple(torch.as_tensor(array, device=device) for array in pattern.arrays)
+    loss_cuda.launch(getattr(loss_cuda, name), scratch, lenses, rays, *rest)

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from lenswright.generator.backend import Array, Weights
 from lenswright.inputs import InputModel
@@ -13,6 +13,17 @@ Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Batch = Annotated[int, Field(ge=1, le=65536)]
+
+
+def interval(least: float, most: float) -> AfterValidator:
+    """For a pair of numbers, which must ascend and lie within these limits."""
+
+    def check(pair: tuple[float, float]) -> tuple[float, float]:
+        if not least <= pair[0] < pair[1] <= most:
+            raise ValueError(f"give a lower and then a higher value, from {least:g} to {most:g}.")
+        return pair
+
+    return AfterValidator(check)
 
 
 class Settings(InputModel):
@@ -27,6 +38,13 @@ class Settings(InputModel):
     warm_up: Annotated[float, Field(ge=0, lt=1)] = 0.04  # a share of the steps
     final_rate: Share = 0.01  # of the learning rate, at the first step and at the last
     gradient_clip: Positive = 8.0
+    guided: Share | None = None  # of the steps, over which the references' weight fades to 0
+
+    def guidance(self, done: float) -> float:
+        """The references' weight after this share of the steps. Without `guided` it stays 1."""
+        if self.guided is None:
+            return 1.0
+        return fade(done / self.guided) if self.guided else 0.0
 
     def rate(self, done: float) -> float:
         """The learning rate after this share of the steps: a line up, then half a cosine down."""

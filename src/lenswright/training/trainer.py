@@ -44,6 +44,7 @@ def train(
     progress: Callable[[Progress], None] = lambda _: None,
 ) -> Stored:
     """Train, and write the weights, their card and a checkpoint in the folder `out`."""
+    _check_device(device)
     torch.set_num_threads(threads or available_threads())
     settings, folder = recipe.settings, Path(out)
     about = {
@@ -77,7 +78,7 @@ def train(
                 network=_arrays(weights), optimizer=_arrays(optimizer.state), sums=sums
             )
             state = {"step": step, "cpu_seconds": time.process_time() - began}
-            Stored(arrays, about | state).save(folder / CHECKPOINT)
+            Stored(arrays | recipe.constants, about | state).save(folder / CHECKPOINT)
             saved_at = time.monotonic()
         progress(Progress(step, settings.steps, _curves(sums), due))
 
@@ -88,6 +89,20 @@ def train(
     network.save(folder / WEIGHTS)
     write_file(folder / CARD, card(network.about), overwrite=True)
     return network
+
+
+def _check_device(device: str) -> None:
+    if device == "cpu":
+        return
+    if device != "cuda":
+        raise InputError(f"The device must be cpu or cuda, not '{device}'.")
+    from numba import cuda
+
+    if not (torch.cuda.is_available() and cuda.is_available()):
+        raise InputError(
+            "No GPU can be used. --device cuda needs an NVIDIA GPU with its driver, a CUDA build "
+            "of PyTorch, and: pip install 'lenswright[cuda]'"
+        )
 
 
 def _starting_point(
