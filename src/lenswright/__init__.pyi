@@ -18,6 +18,12 @@ from .analysis.spot import spot as spot
 from .analysis.spot import spot_diagram as spot_diagram
 from .analysis.summary import Analysis as Analysis
 from .analysis.summary import analyze as analyze
+from .analysis.tolerance import Tolerancing as Tolerancing
+from .analysis.tolerance import tolerance as tolerance
+from .analysis.tolerance_errors import perturbations as perturbations
+from .analysis.tolerance_figures import tolerance_figures as tolerance_figures
+from .analysis.tolerance_grades import Grade as Grade
+from .analysis.tolerance_grades import load_grade as load_grade
 from .analysis.wavefront import wavefront as wavefront
 from .analysis.wavefront import wavefront_fans as wavefront_fans
 from .analysis.wavefront import wavefront_map as wavefront_map
@@ -69,5 +75,7 @@ from .report.lens_plots import plot_seidel as plot_seidel
 from .report.lens_plots import plot_spot_diagram as plot_spot_diagram
 from .report.lens_plots import plot_wavefront_map as plot_wavefront_map
 from .report.lens_plots import plot_zernike as plot_zernike
+from .report.tolerance_report import plot_tolerance as plot_tolerance
+from .report.tolerance_report import tolerance_report as tolerance_report
 
 __version__: str

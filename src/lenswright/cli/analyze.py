@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lenswright.cli.lens_options import Aim, Catalogs, Configuration, Report, check_report
+from lenswright.cli.measuring import Overwrite
 from lenswright.errors import InputError, LenswrightError
 
 if TYPE_CHECKING:
@@ -54,24 +56,15 @@ def analyze(
         list[str],
         typer.Argument(metavar="FILE...", help=".zmx, .seq or .json files, or typed tables."),
     ],
-    catalog: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="MAKER.agf", help="A glass catalog to search first. Repeatable."),
-    ] = None,
-    configuration: Annotated[
-        int | None, typer.Option(min=1, help="The configuration, zoom position or design, from 1.")
-    ] = None,
+    catalog: Catalogs = None,
+    configuration: Configuration = None,
     full_pupil: Annotated[
         bool, typer.Option("--full-pupil", help="Let no stated semi-diameter stop a ray.")
     ] = False,
-    aim: Annotated[
-        bool, typer.Option("--aim", help="Aim rays at the real stop, whatever the file says.")
-    ] = False,
+    aim: Aim = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON a file.")] = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="OUT.html", help="Write a page with every plot.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report.")] = False,
+    report: Report = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Give each lens's first-order data, spots, wavefront, MTF, distortion and colour."""
     # Our matrices are small, and OpenBLAS's waiting threads would take cores from other files.
@@ -82,7 +75,12 @@ def analyze(
     from lenswright.trace.beam_kernels import trace_bundles
 
     if report:
-        _check_report(report, files, overwrite)
+        check_report(report, overwrite)
+        if len(files) > MAX_REPORT_FILES:
+            raise InputError(
+                f"A report holds up to {MAX_REPORT_FILES} lenses, and there are {len(files)}. "
+                "Split them, or use --json."
+            )
     load_catalog(catalog or ())
     if not is_compiled(trace_bundles):
         typer.echo("Compiling the ray tracer. This takes a few seconds, once.", err=True)
@@ -108,21 +106,6 @@ def analyze(
         typer.echo(f"Wrote {report}.", err=True)
     if errors:
         raise typer.Exit(1)
-
-
-def _check_report(report: Path, files: list[str], overwrite: bool) -> None:
-    from lenswright.files import refuse_existing
-
-    # `--report *.zmx` must not turn the first lens into a page.
-    if report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so its name must end in .html: {report}.")
-    if len(files) > MAX_REPORT_FILES:
-        raise InputError(
-            f"A report holds up to {MAX_REPORT_FILES} lenses, and there are {len(files)}. "
-            "Split them, or use --json."
-        )
-    if not overwrite:
-        refuse_existing(report)
 
 
 def _each(job: Callable[[str], _Outcome], files: list[str]) -> Iterator[_Outcome]:

@@ -5,18 +5,16 @@ from typing import Annotated
 
 import typer
 
+from lenswright.cli.lens_options import LENS_FILE_HELP, Catalogs, Configuration
+from lenswright.cli.measuring import Overwrite
+
 
 def convert(
-    source: Annotated[Path, typer.Argument(help="A .zmx, .seq or .json file, or a typed table.")],
+    source: Annotated[Path, typer.Argument(help=LENS_FILE_HELP)],
     target: Annotated[Path, typer.Argument(help="The .zmx, .seq or .json file to write.")],
-    catalog: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="MAKER.agf", help="A glass catalog to search first. Repeatable."),
-    ] = None,
-    configuration: Annotated[
-        int | None, typer.Option(min=1, help="The configuration, zoom position or design, from 1.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the target.")] = False,
+    catalog: Catalogs = None,
+    configuration: Configuration = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a lens in another format, and say what could not be carried over."""
     from lenswright.formats.lens_files import read_lens, write_lens

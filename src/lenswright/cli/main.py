@@ -17,6 +17,7 @@ from lenswright.cli.archive import archive
 from lenswright.cli.convert import convert
 from lenswright.cli.design import design
 from lenswright.cli.explore import explore
+from lenswright.cli.tolerance import tolerance
 from lenswright.cli.train import train
 from lenswright.errors import LenswrightError
 
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 app.command()(design)
 app.command()(analyze)
+app.command()(tolerance)
 app.command()(convert)
 app.command()(explore)
 app.command()(train)
