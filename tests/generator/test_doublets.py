@@ -5,6 +5,7 @@ from pytest import approx
 from lenswright.errors import InputError
 from lenswright.generator.doublets import RAYS, DoubletNetwork
 from lenswright.generator.scoring import is_sound, trace_batch
+from lenswright.generator.selu import selu
 from lenswright.lens.paraxial import first_order
 from lenswright.trace.rays import trace
 
@@ -52,3 +53,9 @@ def test_outside_the_domain_it_refuses(network):
         network.lens(100, 5, 20)
     with pytest.raises(InputError, match="last for the image"):
         network.lens(100, 5, 1, min_thickness=[1, 1])
+
+
+def test_selu_follows_its_definition():
+    x = np.linspace(-40, 5, 9001, dtype=np.float32)
+    expected = 1.05070098 * np.where(x > 0, x, 1.67326324 * np.expm1(x))  # Klambauer et al.
+    assert selu(x.copy()) == approx(expected, abs=1e-6)

@@ -96,7 +96,8 @@ def test_the_command_survives_a_kill(command, references, tmp_path):
     recipe, out = tmp_path / "mine.toml", tmp_path / "run"
     keys = "".join(f"{key} = {value}\n" for key, value in SMALL_DOUBLETS.items())
     recipe.write_text(
-        f"Kind = 'Doublets'\nform = 'cemented'\noptimizer = 'adam'\nsteps = 300\nreferences = '{references}'\n{keys}"
+        "Kind = 'Doublets'\nform = 'cemented'\noptimizer = 'adam'\nsteps = 300\n"
+        f"references = '{references}'\n{keys}"
     )
     arguments = ["train", recipe, "--out", out, "--threads", "1"]
     with subprocess.Popen([Path(sys.executable).with_name("lenswright"), *arguments]) as process:

@@ -12,7 +12,6 @@ import numpy as np
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 Weights: TypeAlias = dict[str, Array]
 
-_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # Klambauer et al. 2017
 _EPSILON = 1e-5
 
 
@@ -48,19 +47,6 @@ def silu(x: Array) -> Array:
         half = 0.5 * x
         return half + half * np.tanh(half)
     return xp.nn.functional.silu(x)
-
-
-def selu(x: Array) -> Array:
-    if (xp := namespace(x)) is np:
-        below = np.minimum(x, 0)
-        result = x - below
-        np.exp(below, out=below)
-        below -= 1
-        below *= _SELU_ALPHA
-        result += below
-        result *= _SELU_SCALE
-        return result
-    return xp.nn.functional.selu(x)
 
 
 def softmax(x: Array) -> Array:

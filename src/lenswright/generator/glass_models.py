@@ -56,7 +56,9 @@ class FourLineGlass:
     def distance_to_catalog(self, components: Array) -> Array:
         """From each row to the nearest real glass, in standard deviations."""
         catalog = like(components, self.catalog)
-        nearest = (components @ (-2 * catalog.T) + (catalog * catalog).sum(-1)).argmin(-1)
+        farness = components @ (-2 * catalog.T)
+        farness += (catalog * catalog).sum(-1)
+        nearest = farness.argmin(-1)
         return (((components - catalog[nearest]) ** 2).sum(-1) + 1e-12) ** 0.5
 
     @property

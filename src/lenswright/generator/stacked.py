@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lenswright.generator.backend import Array, Weights, selu
+from lenswright.generator.backend import Array, Weights
+from lenswright.generator.selu import selu
 
 
 def initial_weights(

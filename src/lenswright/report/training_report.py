@@ -24,5 +24,5 @@ def _panel(name: str, at: Floats, values: Floats, steps: int) -> Panel:
     settled = values[len(values) // 30 :]
     margin = max(0.05 * float(np.ptp(settled)), 1e-6)
     y = span("", values.min() - margin, settled.max() + margin)
-    line = Line(at, np.where(values <= y.high, values, np.nan), "#1f6fc5")
-    return Panel(span("Step", 0, steps), y, [line], name.capitalize())
+    line = Line(at / 1000, np.where(values <= y.high, values, np.nan), "#1f6fc5")
+    return Panel(span("Thousand steps", 0, steps / 1000), y, [line], name.capitalize())
