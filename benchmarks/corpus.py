@@ -1,6 +1,6 @@
 """Read a collection of lens files, and compare focal lengths with its index.
 
-    python benchmarks/corpus.py ../shared/lenses [--list]
+    python benchmarks/corpus.py FOLDER [--list]
 
 The folder has an index.csv with the columns `file` and `efl_mm`. Each lens that is read is also
 written in each format, read again, and its rays compared.

@@ -37,7 +37,7 @@ def optical_loss(network):
     from lenswright.training.optical_loss import trace_with_gradients
 
     torch.set_num_threads(1)
-    lenses, _ = network.infer(slice(None, None, 16), 0.4, 3.57)
+    lenses, _ = network.at(0.4, 3.57).infer(np.arange(0, 7432, 16))
     tensors = LensBatch(*(torch.tensor(value) for value in vars(lenses).values()))
     tensors.curvature.requires_grad_()
     timed(
@@ -56,19 +56,19 @@ def main():
 
     spec = Spec(efl=objectives.NOMINAL_EFL, na=0.4, half_field_deg=3.57)
     timed("59,456 objectives inferred and scored", lambda: explore(spec))
-    found = explore(spec)
+    found, network = explore(spec), objectives.ObjectiveNetwork.load()
     with tempfile.TemporaryDirectory() as folder:
         timed("Their report and table", lambda: save_exploration(found, folder, overwrite=True))
-    for name, value in found.network.scores().items():
+    for name, value in network.scores().items():
         print(f"  {name}: {value:.5g}")
-    lenses, components = found.network.infer(slice(None, None, 16), 0.4, 3.57)
-    away = found.network.glass.distance_to_catalog(components[lenses.index[..., 0] > 1])
+    lenses, components = network.at(0.4, 3.57).infer(np.arange(0, 7432, 16))
+    away = network.glass.distance_to_catalog(components[lenses.index[..., 0] > 1])
     print(
         "  Distance to a real glass, median and 95th percentile:",
         np.percentile(away, [50, 95]).round(2),
     )
     if find_spec("torch"):
-        optical_loss(found.network)
+        optical_loss(network)
 
 
 if __name__ == "__main__":

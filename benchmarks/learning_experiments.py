@@ -130,7 +130,7 @@ def branches(references, steps, figure):
         recipe = load_recipe("objectives", references, steps=steps, **changes)
         weights = trained(recipe).group("network")
         network = objectives.ObjectiveNetwork(weights, recipe.glass, recipe.domain)
-        lenses, _ = network.infer(slice(None, None, 25), 0.4, 3.57)
+        lenses, _ = network.at(0.4, 3.57).infer(np.arange(0, 7432, 25))
         ours, theirs = (
             structures_of_slopes(one.slope, one.thickness)
             for one in (lenses, recipe.references.batch())

@@ -28,6 +28,8 @@ from .analysis.wavefront import wavefront as wavefront
 from .analysis.wavefront import wavefront_fans as wavefront_fans
 from .analysis.wavefront import wavefront_map as wavefront_map
 from .analysis.wavefront import zernike as zernike
+from .designer.exploration import Exploration as Exploration
+from .designer.exploration import explore as explore
 from .designer.job import design as design
 from .designer.result import Design as Design
 from .designer.result import DesignResult as DesignResult
@@ -35,6 +37,7 @@ from .designer.result import Margin as Margin
 from .designer.result import Progress as Progress
 from .designer.spec import Limits as Limits
 from .designer.spec import Spec as Spec
+from .errors import DomainError as DomainError
 from .errors import FileError as FileError
 from .errors import GlassError as GlassError
 from .errors import InfeasibleError as InfeasibleError
@@ -47,6 +50,7 @@ from .formats.lens_files import read_lens as read_lens
 from .formats.lens_files import write_lens as write_lens
 from .formats.lens_json import lens_from_dict as lens_from_dict
 from .formats.lens_json import lens_to_dict as lens_to_dict
+from .generator.doublets import DoubletNetwork as DoubletNetwork
 from .glass.catalog import Catalog as Catalog
 from .glass.catalog import bundled as bundled
 from .glass.glass import Glass as Glass
@@ -61,6 +65,7 @@ from .lens.prescription import Surface as Surface
 from .lens.prescription import Wavelength as Wavelength
 from .report.analysis_report import analysis_report as analysis_report
 from .report.design_folder import save_designs as save_designs
+from .report.explore_folder import save_exploration as save_exploration
 from .report.lens_plots import plot_axial_color as plot_axial_color
 from .report.lens_plots import plot_distortion as plot_distortion
 from .report.lens_plots import plot_fans as plot_fans

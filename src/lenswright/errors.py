@@ -13,6 +13,10 @@ class InputError(LenswrightError):
     """A specification, set-up or argument has a wrong value."""
 
 
+class DomainError(InputError):
+    """A specification lies outside what a network was trained for."""
+
+
 class GlassError(LenswrightError):
     """A glass is unknown, or has no index at the wavelength asked for."""
 

@@ -94,5 +94,21 @@ def test_a_decimal_comma_is_pointed_out(tmp_path):
 
 
 def test_the_examples_are_valid():
-    paths = list((Path(__file__).parents[2] / "examples").glob("*.toml"))
+    examples = (Path(__file__).parents[2] / "examples").glob("*.toml")
+    paths = [path for path in examples if "\nefl =" in path.read_text(encoding="utf-8")]
     assert len([Problem.of(Spec.load(path)) for path in paths]) >= 3
+
+
+def test_glass_that_absorbs_the_band_is_chosen_only_by_name():
+    def names(*patterns):
+        spec = Spec(**BASE, wavelengths=["d", 380], glasses=patterns)
+        return {glass.name for glass in Problem.of(spec).glasses[1:]}
+
+    # Schott's data sheets, for 10 mm at 380 nm: N-BK7 passes 99%, and N-SF57 about 30%.
+    assert "N-BK7" in names("schott") and "N-SF57" not in names("schott")
+    assert "N-SF57" in names("schott:N-SF57")
+
+
+def test_a_formula_that_starts_at_the_h_line_serves_400_nm():
+    spec = Spec(**BASE, wavelengths=[550, 400], glasses=["ohara:S-TIH*"])
+    assert "S-TIH6" in {glass.name for glass in Problem.of(spec).glasses[1:]}

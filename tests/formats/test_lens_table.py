@@ -35,7 +35,7 @@ def test_tables_as_people_type_them(tmp_path, kind):
 def test_the_stop_and_a_missing_image_distance(tmp_path, row):
     lens = read(tmp_path, "a.txt", f"1 50 5 N-BK7\n2 -100 1\n{row}\n4 inf 0\n5 inf\n")
     assert (lens.stop, lens.efl) == (3, approx(SINGLET_EFL))
-    assert lens.surfaces[-1].thickness == approx(first_order(lens).back_focal_distance)
+    assert lens.surfaces[-1].thickness == approx(first_order(lens).image_distance)
 
 
 def test_settings(tmp_path):

@@ -52,12 +52,27 @@ def test_the_saved_lenses_have_the_spots_of_the_table(found, tmp_path):
         save_exploration(found, tmp_path)
 
 
-@pytest.mark.parametrize("change", [{"na": 0.3}, {"half_field_deg": 10}, {"wavelengths": [1064]}])
-def test_it_refuses_outside_the_domain_and_names_it(change):
-    with pytest.raises(
-        InputError, match=r"NA 0\.35 to 0\.45 .* 2\.5° to 4\.5°, from 435 to 657 nm"
-    ):
-        explore(Spec(**NOMINAL | change))
+@pytest.mark.parametrize(
+    ("change", "model", "message"),
+    [
+        ({"na": 0.3}, SHIPPED / "objectives.safetensors", r"NA 0\.35 to 0\.45 .* 2\.5° to 4\.5°"),
+        ({"na": 0.01}, None, r"this aperture.*domain is f/1 to f/1\d, half fields of 0\.0° to 45"),
+        ({"wavelengths": [1064]}, None, "from 400 to 710 nm"),
+    ],
+)
+def test_it_refuses_outside_the_domain_and_names_it(change, model, message):
+    with pytest.raises(InputError, match=message):
+        explore(Spec(**NOMINAL | change), model=model)
+
+
+@pytest.mark.parametrize("elements", [{"max_elements": 4}, {"sequence": [1, 2]}])
+def test_the_general_network_maps_other_lenses(elements, tmp_path):
+    found = explore(Spec(efl=60, f_number=4, half_field_deg=12, **elements))
+    save_exploration(found, tmp_path)
+    (branch, count), sequence = list(found.best().items())[-1]
+    lens = read_lens(tmp_path / f"start-branch-{branch + 1}-elements-{count:02}.zmx")
+    assert lens.efl == approx(60, rel=1e-5) and lens.elements == count <= 4
+    assert spot(lens).rms_um == approx(60_000 * found.map.spot[branch, sequence], rel=0.03)
 
 
 def test_the_command_writes_a_map_without_torch(tmp_path):
@@ -80,7 +95,9 @@ def test_the_pareto_front_holds_what_nothing_beats():
     assert pareto_front(spots, distances).tolist() == [1, 4, 0]
 
 
-@pytest.mark.parametrize("name", ["doublets-cemented", "doublets-air-spaced", "objectives"])
+@pytest.mark.parametrize(
+    "name", ["doublets-cemented", "doublets-air-spaced", "objectives", "general"]
+)
 def test_each_card_is_that_of_its_weights(name):
     about = Stored.load(SHIPPED / f"{name}.safetensors").about
     assert (SHIPPED / f"{name}.md").read_text(encoding="utf-8") == card(about)

@@ -41,7 +41,7 @@ def no_scores(monkeypatch):
 def references(tmp_path_factory):
     folder, network = tmp_path_factory.mktemp("references"), ObjectiveNetwork.load()
     for branch in range(4):
-        write_lens(network.lens(branch, 900 * branch, 0.4, 3.5, 10), folder / f"{branch}.zmx")
+        write_lens(network.at(0.4, 3.5).lens(branch, 900 * branch, 10), folder / f"{branch}.zmx")
     write_lens(DoubletNetwork.load("cemented").lens(100, 4, 1), folder / "doublet.ZMX")
     (folder / "broken.zmx").write_text("not a lens")
     return folder

@@ -44,7 +44,7 @@ def design(
     starts: Annotated[
         str,
         Option(help="Starting points: model (network and archive), network, archive or random."),
-    ] = "random",
+    ] = "model",
     model: Annotated[
         Path | None, Option(metavar="FILE", help="A network that `lenswright train` wrote.")
     ] = None,

@@ -11,12 +11,12 @@ def explore(
     spec: Annotated[Path, Argument(help="A specification in TOML.")],
     out: Annotated[Path, Option(help="The folder for the map.")] = Path("map"),
     model: Annotated[
-        Path | None, Option(metavar="FILE", help="Weights from your own objectives recipe.")
+        Path | None, Option(metavar="FILE", help="Weights from your own training run.")
     ] = None,
     threads: Annotated[int | None, Option(min=1, max=256, help="[default: every core]")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier map.")] = False,
 ) -> None:
-    """Map the microscope objectives that the network infers, over all sequences.
+    """Map the lenses that the network infers, over all sequences.
 
     They are starting points on model glass. The specification must lie in the trained domain.
     """
@@ -31,6 +31,6 @@ def explore(
     typer.echo(
         f"{sound.size:,} starting points on model glass, {sound.mean():.2%} of them without ray "
         f"failure or overlap.\nThe least RMS spot on axis is {least:.3g} µm. "
-        "Limits, glasses and element counts were not applied.\n"
+        "They need not keep your limits, glasses or element counts.\n"
         f"Open {out / 'report.html'}. The lenses that it draws are beside it, as .zmx files."
     )

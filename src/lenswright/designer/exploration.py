@@ -1,32 +1,40 @@
-"""The explore job: what the objectives network infers for a specification, over all sequences."""
+"""The explore job: what a network infers for a specification, over all sequences."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from lenswright.arrays import Floats
 from lenswright.compiled import available_threads
+from lenswright.designer.networks import general_proposer, objectives_proposer, proposer_for
+from lenswright.designer.problem import Problem
 from lenswright.designer.spec import Spec
-from lenswright.errors import InputError
+from lenswright.errors import DomainError, InputError
 from lenswright.files import PathLike
-from lenswright.generator.glass_models import FOUR_LINES_NM
-from lenswright.generator.objectives import ELEMENTS, ObjectiveMap, ObjectiveNetwork
+from lenswright.generator.mapping import LensMap, Proposer
 from lenswright.lens.prescription import Lens
 
-_PROFILED = slice(None, None, 16)  # the sequences whose spots are followed across the field
+_PROFILED = 460  # sequences, at most, whose spots are followed across the field
+_ELEMENT_COUNTS = 6  # the highest of those permitted; more would not fit the page
+_VISIBLE_NM = (400, 710)
 
 
 @dataclass(frozen=True)
 class Exploration:
-    """Starting points on model glass. Of the specification, only aperture, field and efl count."""
+    """Starting points on model glass. They need not keep the specification's limits."""
 
     spec: Spec
-    network: ObjectiveNetwork
-    map: ObjectiveMap
+    proposer: Proposer
+    map: LensMap
 
     @property
     def na(self) -> float:
-        return _na(self.spec)
+        return self.spec.pupil_diameter / (2 * self.spec.efl)
+
+    @property
+    def element_counts(self) -> list[int]:
+        return sorted({one.elements for one in self.map.sequences})
 
     @property
     def axial_spot_um(self) -> Floats:
@@ -38,12 +46,12 @@ class Exploration:
 
     def lens(self, branch: int, sequence: int) -> Lens:
         """The lens at this place of the map's arrays."""
-        return self.network.lens(branch, sequence, self.na, self.spec.field_deg, self.spec.efl)
+        return self.proposer.lens(branch, sequence, self.spec.efl)
 
     def best(self) -> dict[tuple[int, int], int]:
         """By branch and count of elements, the sound sequence of least optical loss."""
         found, elements = {}, self.map.elements
-        for count in ELEMENTS:
+        for count in self.element_counts:
             for branch, loss in enumerate(np.where(elements == count, self.map.loss, np.inf)):
                 if np.isfinite(loss.min()):
                     found[branch, count] = int(loss.argmin())
@@ -51,34 +59,49 @@ class Exploration:
 
     def spot_profiles_um(self) -> Floats:
         """Of an even sample of the sound lenses, shaped (lens, PROFILE_FIELDS)."""
-        spots = self.network.spot_profiles(_PROFILED, self.na, self.spec.field_deg)
-        return 1000 * self.spec.efl * spots
+        count = len(self.map.sequences)
+        rows = np.arange(0, count, max(count // _PROFILED, 1))
+        return 1000 * self.spec.efl * self.proposer.spot_profiles(rows)
 
 
 def explore(
     spec: Spec | PathLike, *, model: PathLike | None = None, threads: int | None = None
 ) -> Exploration:
-    """Infer and score a lens from each branch for each of 7,432 sequences.
+    """Infer and score a lens from each branch for each sequence.
 
-    `model` is a weights file from the objectives recipe. Outside its domain this refuses.
+    The objectives network is used within its domain and the general one elsewhere, unless `model`
+    names a weights file. Outside the trained domain this raises `DomainError`.
     """
-    spec = spec if isinstance(spec, Spec) else Spec.load(spec)
+    problem = Problem.of(spec if isinstance(spec, Spec) else Spec.load(spec))
     if threads is not None and threads < 1:
         raise InputError(f"threads must be 1 or more, not {threads}.")
-    network = ObjectiveNetwork.load(model)
-    low, high = np.floor(min(FOUR_LINES_NM)), np.ceil(max(FOUR_LINES_NM))
-    shortest, longest = min(spec.wavelengths), max(spec.wavelengths)
-    if not (network.domain.holds(_na(spec), spec.field_deg) and low <= shortest <= longest <= high):
-        raise InputError(
-            f"The network was trained for {network.domain}, from {low:g} to {high:g} nm. This "
-            f"specification has NA {_na(spec):.4g}, {spec.field_deg:.4g}° and {shortest:.0f} to "
-            f"{longest:.0f} nm. Use `lenswright design`, or train for your domain and pass --model."
-        )
-    found = network.map(_na(spec), spec.field_deg, threads or available_threads())
+    try:
+        proposer = _proposer(problem, model)
+    except DomainError as error:
+        raise DomainError(
+            f"{error} Use `lenswright design`, or train for your domain and pass --model."
+        ) from None
+    found = proposer.map(threads or available_threads())
     if not found.sound.any():
-        raise InputError("Every lens of this network loses rays or overlaps. Train it for longer.")
-    return Exploration(spec, network, found)
+        raise InputError(
+            "Every lens of this network loses rays or overlaps. Use `lenswright design`."
+        )
+    return Exploration(problem.spec, proposer, found)
 
 
-def _na(spec: Spec) -> float:
-    return spec.pupil_diameter / (2 * spec.efl)
+def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
+    shortest, longest = min(problem.spec.wavelengths), max(problem.spec.wavelengths)
+    if not _VISIBLE_NM[0] <= shortest <= longest <= _VISIBLE_NM[1]:
+        raise DomainError(
+            f"The networks' glass is for visible light, from {_VISIBLE_NM[0]} to {_VISIBLE_NM[1]} "
+            f"nm, not for {shortest:.0f} to {longest:.0f} nm."
+        )
+    make = general_proposer if model is None else proposer_for(model)
+    if model is None:
+        with suppress(DomainError):
+            return objectives_proposer(problem, None)
+    proposer = make(problem, model)
+    most = max(one.elements for one in proposer.sequences)
+    places = {one: row for row, one in enumerate(proposer.sequences)}
+    kept = [row for one, row in places.items() if one.elements > most - _ELEMENT_COUNTS]
+    return proposer.only(np.array(sorted(kept, key=lambda row: proposer.sequences[row].surfaces)))

@@ -30,6 +30,7 @@ MAX_THREADS = 256
 MAX_SECONDS = 7 * 24 * 3600
 _DEFAULT_CORE_SECONDS = 15.0  # by `_seconds_a_trace`, not by the clock
 _TRACES_A_POLISH = 1500
+_LEAST_WORK = 30_000
 
 
 def design(
@@ -39,7 +40,7 @@ def design(
     seed: int = 0,
     threads: int | None = None,
     time: float | None = None,
-    starts: Source | Starts = "random",
+    starts: Source | Starts = "model",
     model: PathLike | None = None,
     progress: Callable[[Progress], None] = lambda _: None,
 ) -> DesignResult:
@@ -62,12 +63,12 @@ def design(
         reason: StopReason = "effort spent" if time is None else "time up"
         try:
             _drive(search, workers, count, time, progress)
+            progress(Progress("polishing", 1.0, search.best_spot_um))
+            designs = finish(workers, search.archive, count)
         except KeyboardInterrupt:
-            if not len(search.archive):
+            if search.best_spot_um is None:
                 raise
-            reason = "interrupted"
-        progress(Progress("polishing", 1.0, search.best_spot_um))
-        designs = finish(workers, search.archive, count)
+            reason, designs = "interrupted", finish(workers, search.archive, count)
     if len(designs) < count:
         notes.append(
             f"Of the {count} designs asked for, {len(designs)} could be found that differ in form "
@@ -89,11 +90,12 @@ def _drive(
     effort = rate * _DEFAULT_CORE_SECONDS * min(1.0, (problem.spec.element_range[1] / 5) ** 2)
     rate *= min(workers.threads, available_threads())
     done = 0.0
-    while done < 1:
+    # However short the time, a specification gets a fair try before it is called impossible.
+    while done < 1 or (search.best_spot_um is None and search.spent < _LEAST_WORK):
         if seconds is not None:
             polish = min((count + 4) * _TRACES_A_POLISH / rate + 0.01 * count, seconds / 2)
             effort = rate * (seconds - polish)
-        search.advance(done, effort)
+        search.advance(min(done, 1.0), effort)
         done = search.spent / effort
         if seconds is not None:
             elapsed = clock.monotonic() - began

@@ -5,20 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from lenswright.arrays import Floats, Records
+from lenswright.arrays import Floats, Ints, Records
 from lenswright.designer.adoption import adopt
 from lenswright.designer.archive import conditions, unit_limits
+from lenswright.designer.networks import general_proposer, proposer_for
 from lenswright.designer.problem import Problem
-from lenswright.designer.starts import BATCH, Starts, random_starts
+from lenswright.designer.spec import Spec
+from lenswright.designer.starts import BATCH, Starts
 from lenswright.designer.workers import Worker
 from lenswright.files import PathLike
-from lenswright.generator import general, objectives
+from lenswright.generator import general
 from lenswright.generator.batch import LensBatch
-from lenswright.generator.general import GeneralNetwork
-from lenswright.generator.objectives import ObjectiveNetwork
+from lenswright.generator.mapping import Proposer
 from lenswright.generator.scoring import trace_batch
-from lenswright.generator.sequences import Sequence, with_every_stop
-from lenswright.generator.stored import Stored
+from lenswright.generator.sequences import Sequence
 from lenswright.optimize.layout import SLOTS
 
 _SEQUENCES = 64  # inferred at a time, each on every branch
@@ -27,54 +27,36 @@ _DRAWS = 6
 _REPEAT = 0.1  # what each lens already taken of its branch or sequence adds to a lens's loss
 
 
-def network_starts(problem: Problem, model: PathLike | None) -> tuple[Starts, str | None]:
-    """From a general or an objectives network; outside its domain, random starts and the reason."""
-    spec = problem.spec
-    if model is not None and Stored.load(model).about["recipe"]["kind"] == "objectives":
-        special = ObjectiveNetwork.load(model)
-        if special.domain.holds(spec.pupil_diameter / 2 / spec.efl, spec.field_deg):
-            return partial(_objective_starts, special), None
-        return random_starts, f"The network was trained only for {special.domain}."
-    network = GeneralNetwork.load(model)
-    if beyond := network.outside(conditions(problem)):
-        return random_starts, f"The network was not trained for this {' and '.join(beyond)}."
-    return partial(_general_starts, network), None
+def network_starts(problem: Problem, model: PathLike | None) -> Starts:
+    """From a general or an objectives network. Outside its domain this raises `DomainError`."""
+    make = general_proposer if model is None else proposer_for(model)
+    return partial(_starts, make(problem, model))
 
 
-def _general_starts(
-    network: GeneralNetwork, worker: Worker, random: np.random.Generator
-) -> Iterator[Records]:
-    problem, spec, tried = worker.problem, worker.problem.spec, set[Sequence]()
-    for _ in range(_DRAWS):
-        if spec.sequence:
-            drawn = with_every_stop(spec.sequence)
-        else:
-            drawn = network.draw_sequences(spec.element_range[1], _SEQUENCES, random)
-        if not (sequences := [one for one in drawn if one not in tried]):
-            return
-        tried.update(sequences)
-        lenses, _, loss = network.infer(sequences, unit_limits(problem), conditions(problem))
-        yield from _spread(problem, lenses, loss.reshape(-1, len(sequences)))
-
-
-def _objective_starts(
-    network: ObjectiveNetwork, worker: Worker, random: np.random.Generator
-) -> Iterator[Records]:
-    problem, spec = worker.problem, worker.problem.spec
-    fewest, most = spec.element_range
-    elements = max(min(most, max(objectives.ELEMENTS)), fewest)
-    permitted = [
-        row
-        for row, one in enumerate(objectives.sequences()[0])
-        if one.elements == elements and one.groups == (spec.sequence or one.groups)
-    ]
-    rows, na = random.permutation(permitted), spec.pupil_diameter / 2 / spec.efl
-    for first in range(0, min(len(rows), _DRAWS * _SEQUENCES), _SEQUENCES):
+def _starts(proposer: Proposer, worker: Worker, random: np.random.Generator) -> Iterator[Records]:
+    problem = worker.problem
+    rows = _drawn(proposer.sequences, problem.spec, random)[: _DRAWS * _SEQUENCES]
+    for first in range(0, len(rows), _SEQUENCES):
         some = rows[first : first + _SEQUENCES]
-        lenses, components = network.infer(some, na, spec.field_deg)
-        traced = trace_batch(lenses, general.RAYS)
-        loss = general.loss(lenses, components, traced, network.glass, unit_limits(problem))
+        lenses, components = proposer.infer(some)
+        traced = trace_batch(general.in_band(lenses, conditions(problem)[None]), general.RAYS)
+        # The specification's own limits rank the lenses, whichever network made them.
+        added = general.limit_penalties(lenses, traced, unit_limits(problem)[None])
+        added["glass"] = proposer.penalties(lenses, components, traced)["glass"]
+        loss = np.log(traced.spot) + sum(added.values())
         yield from _spread(problem, lenses, loss.reshape(-1, len(some)))
+
+
+def _drawn(sequences: list[Sequence], spec: Spec, random: np.random.Generator) -> Ints:
+    """The places of different sequences of the most elements permitted, in random order."""
+    fewest, most = spec.element_range
+    elements = np.array([one.elements for one in sequences])
+    wanted = elements[(fewest <= elements) & (elements <= most)].max(initial=0)
+    first_places: dict[Sequence, int] = {}
+    for row in random.permutation(np.flatnonzero(elements == wanted)).tolist():
+        if spec.sequence in (None, sequences[row].groups):
+            first_places.setdefault(sequences[row], row)
+    return np.array(list(first_places.values()), np.int64)
 
 
 def _spread(problem: Problem, lenses: LensBatch, loss: Floats) -> Iterator[Records]:

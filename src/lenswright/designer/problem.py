@@ -51,12 +51,13 @@ class Problem:
         # Grades of one glass have the same indices: keep the cheapest, then the plainest name.
         selected.sort(key=lambda glass: (glass.relative_cost or math.inf, len(glass.name)))
         distinct: dict[tuple[float, ...], Glass | None] = {(1.0,) * len(spec.wavelengths): None}
+        spelled = {pattern.rpartition(":")[2].strip().upper() for pattern in spec.glasses}
         for glass in selected:
-            if glass.range_nm[0] <= low and high <= glass.range_nm[1]:
+            if glass.name.upper() in spelled or _suits(glass, spec.wavelengths):
                 distinct.setdefault(tuple(glass.index(spec.wavelengths)), glass)
         if len(distinct) == 1:
             raise InfeasibleError(
-                f"None of the glasses has data from {low:g} to {high:g} nm. Narrow the "
+                f"None of the glasses transmits from {low:g} to {high:g} nm. Narrow the "
                 "wavelengths, or allow more glass."
             )
         if len(distinct) == 2 and max(spec.sequence or [1]) > 1:
@@ -111,6 +112,18 @@ class Problem:
             self.indices[lenses["glass"][:, slots] * used, 0],
         )
         return shapes
+
+
+def _suits(glass: Glass, wavelengths_nm: tuple[float, ...]) -> bool:
+    """Whether its formula covers the band and 10 mm pass half the light, as far as its maker says.
+
+    Many formulas start at the h line, which 2% of room stretches to 400 nm.
+    """
+    low, high = glass.range_nm
+    if not 0.98 * low <= min(wavelengths_nm) <= max(wavelengths_nm) <= 1.02 * high:
+        return False
+    shares = map(glass.internal_transmittance, wavelengths_nm)
+    return all(share is None or share >= 0.5 for share in shares)
 
 
 def _nearest(points: Floats) -> Ints:

@@ -7,7 +7,7 @@ from lenswright.designer.archive_starts import archive_starts
 from lenswright.designer.model_starts import network_starts
 from lenswright.designer.problem import Problem
 from lenswright.designer.starts import Starts, in_turn, random_starts
-from lenswright.errors import InputError
+from lenswright.errors import DomainError, InputError
 from lenswright.files import PathLike
 
 Source = Literal["model", "network", "archive", "random"]
@@ -27,8 +27,10 @@ def choose_starts(
         return random_starts, []
     if source == "archive":
         return archive_starts(shipped_archive()), []
-    starts, objection = network_starts(problem, model)
-    notes = [f"{objection} Random starts took its place."] if objection else []
+    try:
+        starts, notes = network_starts(problem, model), []
+    except DomainError as error:
+        starts, notes = random_starts, [f"{error} Random starts took its place."]
     if source == "model":
         starts = in_turn(archive_starts(shipped_archive()), starts)
     return starts, notes

@@ -4,11 +4,11 @@ import numpy as np
 
 from lenswright.arrays import Bools, Floats, Ints
 from lenswright.designer.exploration import Exploration
-from lenswright.generator.objectives import ELEMENTS, PROFILE_FIELDS, airy_radius
+from lenswright.generator.mapping import PROFILE_FIELDS
+from lenswright.generator.objectives import airy_radius
 from lenswright.report.chart import INK, Chart, Dots, Key, Line, Mark, Panel, Scale, covering, span
 
 PERCENTILES = (5, 25, 50, 75, 95)
-TRADE_OFF_ELEMENTS = 8
 _BRANCHES = ("#4477aa", "#ee6677", "#228833", "#c9a800", "#33b5d9", "#aa3377", "#ee7733", "#777777")
 _SPOT, _DISTANCE = "RMS spot on axis (µm)", "Working distance (mm)"
 
@@ -29,8 +29,14 @@ def pareto_front(spot: Floats, distance: Floats) -> Ints:
     return front
 
 
+def trade_off_elements(exploration: Exploration) -> int:
+    """The paper's eight, or the count nearest to it that has sound lenses."""
+    counts = np.unique(exploration.map.elements[exploration.map.sound])
+    return int(counts[abs(counts - 8).argmin()])
+
+
 def trade_off(exploration: Exploration) -> Chart:
-    chosen = exploration.map.sound & (exploration.map.elements == TRADE_OFF_ELEMENTS)
+    chosen = exploration.map.sound & (exploration.map.elements == trade_off_elements(exploration))
     spot, distance = exploration.axial_spot_um, exploration.working_distance
     airy = _airy_um(exploration)
     y = covering(_SPOT, _percentiles(spot, chosen)[-1], airy)
@@ -67,11 +73,11 @@ def _distributions(
 ) -> Chart:
     """A panel for each count of elements, with a box for each branch."""
     found, branches = exploration.map, len(values)
-    masks = [found.sound & (found.elements == count) for count in ELEMENTS]
+    masks = [found.sound & (found.elements == count) for count in exploration.element_counts]
     levels = np.array([list(map(_percentiles, values, mask)) for mask in masks])
     x = Scale("Branch", 0.4, branches + 0.6, tuple(range(1, branches + 1)))
     panels = []
-    for count, boxes in zip(ELEMENTS, levels, strict=True):
+    for count, boxes in zip(exploration.element_counts, levels, strict=True):
         marks: list[Mark] = [_level(x, airy)] if airy else []
         for branch, box in enumerate(boxes):
             at, color = branch + 1.0, _color(branch)
@@ -83,7 +89,12 @@ def _distributions(
         # Spots shrink several times over from five elements to ten.
         y = covering(label, boxes, airy) if airy else covering(label, levels)
         panels.append(Panel(x, y, marks, f"{count} elements"))
-    return Chart([panels[:3], panels[3:]], 300, 170, [_airy_key(airy)] if airy else [])
+    return Chart(
+        [row for row in (panels[:3], panels[3:]) if row],
+        300,
+        170,
+        [_airy_key(airy)] if airy else [],
+    )
 
 
 def _percentiles(values: Floats, chosen: Bools) -> Floats:

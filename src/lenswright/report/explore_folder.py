@@ -12,7 +12,6 @@ from lenswright.designer.spec import sequence_text
 from lenswright.files import PathLike, refuse_existing, write_file
 from lenswright.formats.tables import csv_text
 from lenswright.formats.zmx_writer import zmx_text
-from lenswright.generator.objectives import ELEMENTS, FORMS
 from lenswright.lens.prescription import Lens
 from lenswright.report import explore_charts as charts
 from lenswright.report.chart import Scale
@@ -70,7 +69,9 @@ def _table(exploration: Exploration) -> str:
         zip(found.sound, found.form, figures.round(4), strict=True), 1
     ):
         rows += [
-            (branch, *name, 1, FORMS[form], *values) if sound else (branch, *name, 0, *[None] * 7)
+            (branch, *name, 1, exploration.proposer.form_names[form], *values)
+            if sound
+            else (branch, *name, 0, *[None] * 7)
             for name, sound, form, values in zip(named, *(c.tolist() for c in columns), strict=True)
         ]
     return csv_text(rows)
@@ -95,7 +96,7 @@ def _page(
             "sketch": to_svg(replace(chart, rows=[[replace(panel, x=x, y=y)]])),
             "file": _file_name(*place),
             "groups": sequence_text(found.sequences[sequence].groups),
-            "form": FORMS[found.form[at]],
+            "form": exploration.proposer.form_names[found.form[at]],
             "spot": exploration.axial_spot_um[at],
             "distance": exploration.working_distance[at],
         }
@@ -105,12 +106,16 @@ def _page(
         count=found.sound.size,
         sequences=len(found.sequences),
         sound=100 * found.sound.mean(),
-        forms={name: (found.form[found.sound] == i).mean() for i, name in enumerate(FORMS)},
+        forms={
+            name: (found.form[found.sound] == i).mean()
+            for i, name in enumerate(exploration.proposer.form_names)
+        },
         branches=len(found.sound),
-        elements=ELEMENTS,
+        elements=exploration.element_counts,
+        lines=", ".join("dCFg"[: len(exploration.proposer.wavelengths_nm)]),
         cells=cells,
         length=x.high - x.low,
-        trade_off_elements=charts.TRADE_OFF_ELEMENTS,
+        trade_off_elements=charts.trade_off_elements(exploration),
         spots=to_svg(charts.spot_distributions(exploration)),
         distances=to_svg(charts.distance_distributions(exploration)),
         trade_off=to_svg(charts.trade_off(exploration)),

@@ -17,7 +17,6 @@ from lenswright.generator.backend import Weights, like
 from lenswright.generator.batch import LensBatch, marginal_ray
 from lenswright.generator.general import FIELD, PUPIL, GeneralNetwork
 from lenswright.generator.glass_models import FOUR_LINES_NM, FourLineGlass
-from lenswright.generator.scoring import is_sound
 from lenswright.generator.sequences import Sequence, Tokens
 from lenswright.generator.stored import grouped
 from lenswright.generator.structure import structures_of_slopes
@@ -51,7 +50,7 @@ class General:
         self._elements = np.array([one.elements for one in sequences])
         self._with_elements = {n: np.flatnonzero(self._elements == n) for n in set(self._elements)}
         domain = np.array([self._conditions.min(0), self._conditions.max(0)])
-        self._seen = {"domain": domain, "sequences": general.sequence_rows(sequences)}
+        self._seen: Weights = {"domain": domain, "sequences": general.sequence_rows(sequences)}
         self.constants: Weights = grouped(glass=vars(self.glass), seen=self._seen)
         self.data: dict[str, Any] = {
             "References": "a folder" if folder else "the archive that comes with the package",
@@ -95,7 +94,7 @@ class General:
         )
         by_branch = (error * matters).sum((2, 3)) / matters.sum((1, 2))
         shared = 0.01 + 0.3 * max(1 - done / 0.05, 0.0)  # so that no branch is left unused
-        return (1 - shared) * by_branch.amin(0).mean() + shared * by_branch.mean()
+        return torch.lerp(by_branch.amin(0).mean(), by_branch.mean(), shared)
 
     def _optical(self, outputs: Tensor, rows: Ints, asked: Ints) -> dict[str, Tensor]:
         tokens, branches = self._tokens[rows].like(outputs), len(outputs)
@@ -108,7 +107,7 @@ class General:
         added = general.penalties(lenses, components, traced, self.glass, limits.tile(branches, 1))
         added["log spot"] = traced.spot.log()
         # A form need not suit every specification: the branches that do well here learn the most.
-        total = sum(added.values()).detach().reshape(branches, -1)  # type: ignore[union-attr]
+        total = torch.stack(list(added.values())).sum(0).detach().reshape(branches, -1)
         share = (0.3 + 0.7 * branches * (-total).softmax(0)).ravel()
         shapes = structures_of_slopes(lenses.slope, lenses.thickness.relu())
         apart = structural_losses(shapes.reshape(branches, len(rows), -1), None)["diversity"]
@@ -117,12 +116,13 @@ class General:
         }
 
     def scores(self, weights: Weights) -> dict[str, float]:
-        network, rng = GeneralNetwork(weights, self.glass, **self._seen), np.random.default_rng(0)
+        network = GeneralNetwork(weights, self.glass, self._seen["domain"], self._seen["sequences"])
+        rng = np.random.default_rng(0)
         sound = []
         for row in rng.integers(len(self._elements), size=_SCORED):
-            sequences = network.draw_sequences(self._elements[row], 32, rng)
-            lenses, traced, _ = network.infer(sequences, self._limits[row], self._conditions[row])
-            sound.append(is_sound(lenses, traced))
+            seen = network.seen(self._elements[row], self._elements[row])
+            proposer = network.at(seen, self._limits[row], self._conditions[row])
+            sound.append(proposer.only(rng.integers(len(seen), size=32)).map().sound)
         return {
             "Lenses without ray failure or overlap, at training specifications (%)": float(
                 100 * np.concatenate(sound).mean()
