@@ -18,6 +18,8 @@ import sys
 import tempfile
 import time
 import tomllib
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -58,23 +60,32 @@ def specs(options):
             seconds, megabytes = np.max(costs, axis=0)
             print(
                 f"{name:30} ratio {ratios[-1]:.3f}  spots {np.round(spots, 4)} µm  "
-                f"{seconds:.1f} s  {megabytes:.0f} MB",
+                f"{seconds:.1f} s  {megabytes:.0f} MB  {len(designs)} designs",
                 flush=True,
             )
         print(f"geometric mean {geometric_mean(ratios):.3f}, worst {max(ratios):.3f}", flush=True)
         if options.judge:
-            check(runpy.run_path(str(options.judge))["judge"], made)
+            check(options.judge, made)
 
 
-def check(judge, made):
-    broken, errors = 0, []
-    for spec, path, ours in made:
-        verdict = judge(tomllib.loads(spec.read_text(encoding="utf-8")), path)
-        if verdict["faults"]:
-            broken += 1
-            print(path.parent.name, verdict)
-        errors.append(abs(verdict.get("rms_spot_um", np.nan) / ours - 1))
-    print(f"{broken} of {len(made)} break a limit; spots differ by {np.max(errors):.3%} at most")
+@cache
+def load_judge(script):
+    return runpy.run_path(str(script))["judge"]
+
+
+def verdict_on(script, spec, path):
+    return load_judge(script)(tomllib.loads(spec.read_text(encoding="utf-8")), path)
+
+
+def check(script, made):
+    spec_paths, paths, ours = zip(*made, strict=True)
+    with ProcessPoolExecutor() as pool:
+        verdicts = list(pool.map(partial(verdict_on, script), spec_paths, paths))
+    broken = [(path, one) for path, one in zip(paths, verdicts, strict=True) if one["faults"]]
+    for path, verdict in broken:
+        print(path.parent.name, verdict)
+    error = np.max(abs(np.array([one.get("rms_spot_um", np.nan) for one in verdicts]) / ours - 1))
+    print(f"{len(broken)} of {len(made)} break a limit; spots differ by {error:.3%} at most")
 
 
 def starts(options):

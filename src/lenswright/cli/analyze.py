@@ -66,7 +66,7 @@ def analyze(
     report: Report = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Give each lens's first-order data, spots, wavefront, MTF, distortion and colour."""
+    """Analyse lens files: first order, spots, wavefront, MTF and more."""
     # Our matrices are small, and OpenBLAS's waiting threads would take cores from other files.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lenswright.compiled import is_compiled

@@ -15,7 +15,7 @@ def archive(
     resume: Annotated[bool, Option("--resume", help="Go on with the archive in OUT.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUT.")] = False,
 ) -> None:
-    """Build an archive of optimised lenses over random specifications, to train on."""
+    """Build an archive of optimised lenses, to train on."""
     from rich.console import Console
     from rich.progress import Progress
 

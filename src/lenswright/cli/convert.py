@@ -16,7 +16,7 @@ def convert(
     configuration: Configuration = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a lens in another format, and say what could not be carried over."""
+    """Write a lens in another format. Say what could not be carried over."""
     from lenswright.formats.lens_files import read_lens, write_lens
 
     lens = read_lens(source, catalogs=catalog or (), configuration=configuration)

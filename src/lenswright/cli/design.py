@@ -50,9 +50,10 @@ def design(
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
 ) -> None:
-    """Design lenses for a specification, given as a file, as options, or both.
+    """Design lenses for a specification.
 
-    Options take precedence over the file. Ctrl-C ends the search and keeps what it has found.
+    Give it as a file, as options, or both: options take precedence. Ctrl-C ends the search and
+    keeps what it has found.
     """
     specification = _specification(
         spec,

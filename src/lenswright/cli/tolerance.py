@@ -53,7 +53,7 @@ def tolerance(
     report: Report = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Predict a lens's performance once built: percentiles, yield and the worst offenders."""
+    """Predict a lens's performance once built. Give percentiles, yield and the worst offenders."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its waiting threads would slow the trials
     from lenswright.analysis.tolerance_grades import load_grade
 

@@ -88,7 +88,7 @@ def _distributions(
             ]
         # Spots shrink several times over from five elements to ten.
         y = covering(label, boxes, airy) if airy else covering(label, levels)
-        panels.append(Panel(x, y, marks, f"{count} elements"))
+        panels.append(Panel(x, y, marks, f"{count} element{'s' * (count > 1)}"))
     return Chart(
         [row for row in (panels[:3], panels[3:]) if row],
         300,
