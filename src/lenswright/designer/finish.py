@@ -7,6 +7,7 @@ import numpy as np
 
 from lenswright.analysis.apertures import with_clear_semi_diameters
 from lenswright.arrays import Record, Records
+from lenswright.designer.aimability import is_easy_to_aim
 from lenswright.designer.inspection import broken_limits, inspect, is_sound
 from lenswright.designer.problem import Problem
 from lenswright.designer.result import Design
@@ -23,7 +24,7 @@ from lenswright.lens.prescription import Aperture, Field, Lens, Surface, Wavelen
 _PASSES = ((100.0, 2e-4), (1000.0, 2e-4), (2000.0, 2e-3), (2000.0, 2e-2))
 _ITERATIONS = 30
 _FRONT_RUNNERS = 3  # polished whatever their form, since more rays can change their order
-_BATCHES = 4
+_BATCHES = 10
 _RADIUS_DIGITS = 6
 
 
@@ -33,6 +34,7 @@ def finish(workers: Workers, archive: Records, count: int) -> list[Design]:
     stages = [finishing(problem, *settings) for settings in _PASSES]
     # Polishing can spoil a lens or merge two, so the pick is made again on what came out.
     pool, polished = archive.copy(), dict[int, Design | None]()
+    last_resort: dict[int, float] = {}  # the costs of sound lenses that are hard to aim
     wanted = sorted({*range(min(_FRONT_RUNNERS, len(pool))), *pick_varied(problem, pool, count)})
     for _ in range(_BATCHES):
         lenses = pool[wanted]
@@ -43,10 +45,14 @@ def finish(workers: Workers, archive: Records, count: int) -> list[Design]:
             sound = design and is_sound(problem, design)
             spot = design.rms_spot_um / 1000 / problem.spec.efl if design and sound else math.inf
             pool["cost"][i] = math.log(spot)
+            if design and sound and not is_easy_to_aim(design.lens):
+                last_resort[i], pool["cost"][i] = math.log(spot), math.inf
         wanted = [i for i in pick_varied(problem, pool, count) if i not in polished]
         if not wanted:
             break
     pool["cost"][np.setdiff1d(np.arange(len(pool)), list(polished))] = math.inf
+    if not np.isfinite(pool["cost"]).any():
+        pool["cost"][list(last_resort)] = list(last_resort.values())
     designs = [design for i in pick_varied(problem, pool, count) if (design := polished[i])]
     if not designs:
         nearest = sorted(polished, key=lambda i: pool["violation"][i])
