@@ -7,7 +7,7 @@ import numpy as np
 
 from lenswright.arrays import Floats
 from lenswright.compiled import available_threads
-from lenswright.designer.networks import general_proposer, objectives_proposer, proposer_for
+from lenswright.designer.networks import objectives_proposer, proposer_for
 from lenswright.designer.problem import Problem
 from lenswright.designer.spec import Spec
 from lenswright.errors import DomainError, InputError
@@ -96,11 +96,10 @@ def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
             f"The networks' glass is for visible light, from {_VISIBLE_NM[0]} to {_VISIBLE_NM[1]} "
             f"nm, not for {shortest:.0f} to {longest:.0f} nm."
         )
-    make = general_proposer if model is None else proposer_for(model)
     if model is None:
         with suppress(DomainError):
             return objectives_proposer(problem, None)
-    proposer = make(problem, model)
+    proposer = proposer_for(problem, model)
     most = max(one.elements for one in proposer.sequences)
     places = {one: row for row, one in enumerate(proposer.sequences)}
     kept = [row for one, row in places.items() if one.elements > most - _ELEMENT_COUNTS]

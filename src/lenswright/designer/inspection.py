@@ -1,10 +1,11 @@
 """A lens measured against a specification, by the analyses and not by the search's own merit."""
 
 import math
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
 
+from lenswright.analysis.image_space import sag
 from lenswright.analysis.sampling import rim
 from lenswright.analysis.spot import spot
 from lenswright.arrays import Floats
@@ -12,6 +13,7 @@ from lenswright.designer.problem import Problem
 from lenswright.designer.result import Design, Margin
 from lenswright.designer.spec import sequence_text
 from lenswright.designer.stages import SCORED_FIELDS
+from lenswright.generator.sequences import groups_of
 from lenswright.lens.prescription import Lens
 from lenswright.trace.rays import trace
 
@@ -27,11 +29,11 @@ def inspect(problem: Problem, lens: Lens) -> Design:
     worst = _mechanics(lens, fields) | _off_axis(lens, field_deg)
     given = problem.spec.limits.model_dump(exclude_none=True)
     costs = [glass.relative_cost for glass in lens.glasses]
-    runs = groupby(surface.glass is not None for surface in lens.surfaces)
+    groups = groups_of(surface.glass is not None for surface in lens.surfaces)
     return Design(
         name=lens.name,
         lens=lens,
-        sequence=sequence_text(tuple(len(list(run)) for is_glass, run in runs if is_glass)),
+        sequence=sequence_text(groups),
         elements=lens.elements,
         rms_spot_um=float(np.sqrt((spots**2).mean())),
         rms_spot_by_field_um=tuple(spots.tolist()),
@@ -76,7 +78,7 @@ def _mechanics(lens: Lens, fields: list[float]) -> dict[str, float]:
         # An element is as wide as its wider face; two elements touch at the narrower one.
         across = max if surfaces[a].glass else min
         radius = height[a] if a == faces[-1] else across(height[a], height[b])
-        edge = centre - _sag(surfaces[a].curvature, radius) + _sag(surfaces[b].curvature, radius)
+        edge = centre - float(sag(surfaces[a], radius)) + float(sag(surfaces[b], radius))
         if surfaces[a].glass:
             found.setdefault("min_center_thickness", []).append(centre)
             found.setdefault("min_edge_thickness", []).append(edge)
@@ -87,11 +89,6 @@ def _mechanics(lens: Lens, fields: list[float]) -> dict[str, float]:
         "max_center_thickness": max(found["min_center_thickness"]),
         "max_total_track": sum(surface.thickness for surface in lens.surfaces),
     }
-
-
-def _sag(curvature: float, radius: float) -> float:
-    inside = 1 - (curvature * radius) ** 2
-    return curvature * radius**2 / (1 + math.sqrt(inside)) if inside >= 0 else math.nan
 
 
 def _off_axis(lens: Lens, field_deg: float) -> dict[str, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from lenswright.arrays import Floats, Ints, Records
 from lenswright.designer.adoption import adopt
 from lenswright.designer.archive import conditions, unit_limits
-from lenswright.designer.networks import general_proposer, proposer_for
+from lenswright.designer.networks import proposer_for
 from lenswright.designer.problem import Problem
 from lenswright.designer.spec import Spec
 from lenswright.designer.starts import BATCH, Starts
@@ -29,8 +29,7 @@ _REPEAT = 0.1  # what each lens already taken of its branch or sequence adds to 
 
 def network_starts(problem: Problem, model: PathLike | None) -> Starts:
     """From a general or an objectives network. Outside its domain this raises `DomainError`."""
-    make = general_proposer if model is None else proposer_for(model)
-    return partial(_starts, make(problem, model))
+    return partial(_starts, proposer_for(problem, model))
 
 
 def _starts(proposer: Proposer, worker: Worker, random: np.random.Generator) -> Iterator[Records]:

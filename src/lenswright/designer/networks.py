@@ -1,7 +1,5 @@
 """Setting a trained transformer to a problem."""
 
-from collections.abc import Callable
-
 from lenswright.designer.archive import conditions, unit_limits
 from lenswright.designer.problem import Problem
 from lenswright.errors import DomainError
@@ -40,7 +38,8 @@ def general_proposer(problem: Problem, model: PathLike | None) -> Proposer:
     return network.at(sequences, unit_limits(problem), asked)
 
 
-def proposer_for(model: PathLike) -> Callable[[Problem, PathLike | None], Proposer]:
-    """The one of the two functions above that suits a file."""
-    kind = Stored.load(model).about["recipe"]["kind"]
-    return objectives_proposer if kind == "objectives" else general_proposer
+def proposer_for(problem: Problem, model: PathLike | None) -> Proposer:
+    """From a file of either kind, or else from the shipped general network."""
+    if model is not None and Stored.load(model).about["recipe"]["kind"] == "objectives":
+        return objectives_proposer(problem, model)
+    return general_proposer(problem, model)

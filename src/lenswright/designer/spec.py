@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from lenswright.generator.sequences import MAX_CEMENTED
 from lenswright.glass.dispersion import LINES_NM
 from lenswright.inputs import InputModel
+from lenswright.optimize.layout import MAX_ELEMENTS, MAX_WAVELENGTHS
 
-MAX_ELEMENTS = 12
-MAX_WAVELENGTHS = 10
-MAX_CEMENTED = 4  # in a fixed sequence; the search itself cements no more than three
 DEFAULT_MAX_ELEMENTS = 6
 _BAND_NM = (300, 2500)
 

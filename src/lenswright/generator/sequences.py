@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import product
+from itertools import groupby, product
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,11 @@ class Sequence:
     def __str__(self) -> str:
         place = "in the gap at" if self.stop_in_gap else "on"
         return f"{'-'.join(map(str, self.groups))}, stop {place} surface {self.stop + 1}"
+
+
+def groups_of(is_glass: Iterable[bool]) -> tuple[int, ...]:
+    """The elements cemented in each group, from whether glass follows each surface."""
+    return tuple(len(list(run)) for inside, run in groupby(is_glass) if inside)
 
 
 def groupings(elements: Iterable[int], max_groups: int, max_cemented: int) -> list[tuple[int, ...]]:

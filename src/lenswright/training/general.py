@@ -1,7 +1,6 @@
 """The general recipe: learn the archive's lenses, then go on with the optical loss."""
 
 import hashlib
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +16,7 @@ from lenswright.generator.backend import Weights, like
 from lenswright.generator.batch import LensBatch, marginal_ray
 from lenswright.generator.general import FIELD, PUPIL, GeneralNetwork
 from lenswright.generator.glass_models import FOUR_LINES_NM, FourLineGlass
-from lenswright.generator.sequences import Sequence, Tokens
+from lenswright.generator.sequences import Sequence, Tokens, groups_of
 from lenswright.generator.stored import grouped
 from lenswright.generator.structure import structures_of_slopes
 from lenswright.training.optical_loss import temper_gradients, trace_with_gradients
@@ -170,6 +169,6 @@ def _sequences(lenses: LensBatch) -> list[Sequence]:
     for is_glass, count, stop in zip(
         lenses.index[..., 0] > 1, lenses.count, lenses.stop, strict=True
     ):
-        groups = tuple(len(list(run)) for inside, run in groupby(is_glass) if inside)
+        groups = groups_of(is_glass)
         found.append(Sequence(groups, int(stop), bool(count > sum(groups) + len(groups))))
     return found

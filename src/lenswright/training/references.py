@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from lenswright.errors import FileError, InputError, LensError, LenswrightError
 from lenswright.formats.lens_files import read_lens
 from lenswright.generator.batch import LEAST_HEIGHT, LensBatch, marginal_ray
 from lenswright.generator.glass_models import FOUR_LINES_NM
-from lenswright.generator.sequences import MAX_CEMENTED, MAX_ELEMENTS, Sequence
+from lenswright.generator.sequences import MAX_CEMENTED, MAX_ELEMENTS, Sequence, groups_of
 from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Lens, Surface
 
@@ -106,8 +105,7 @@ def as_reference(name: str, lens: Lens) -> Reference:
         raise LensError("It has an aspheric surface.")
     paraxial = first_order(lens)
     surfaces, stop = _refracting(lens)
-    runs = groupby(surface.glass is not None for surface in surfaces)
-    groups = tuple(len(list(run)) for is_glass, run in runs if is_glass)
+    groups = groups_of(surface.glass is not None for surface in surfaces)
     if not groups or surfaces[-1].glass:
         raise LensError("It has no glass, or its image is immersed.")
     if sum(groups) > MAX_ELEMENTS or max(groups) > MAX_CEMENTED:
