@@ -46,6 +46,35 @@ def test_settings(tmp_path):
     assert [wavelength.nm for wavelength in lens.wavelengths] == [546.074, 650, 450]
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "F-number: 4\nHalf field (deg): 10\nWavelength (nm): 650\nObject distance (mm) 500\n",
+        "FNO = f/4\nhalf field = 10°\nwavelength = 650 nm\nobject-distance = 500 mm\n",
+    ],
+)
+def test_settings_as_people_spell_them(tmp_path, typed):
+    lens = read(tmp_path, "a.txt", typed + TYPED["patent"])
+    assert (lens.aperture, lens.object_distance) == (Aperture("f_number", 4), 500)
+    assert (lens.fields[-1].value, [one.nm for one in lens.wavelengths]) == (10, [650])
+
+
+@pytest.mark.parametrize("title", ["All dimensions in inches", "# Lengths are in inches."])
+def test_a_title_can_give_the_unit(tmp_path, title):
+    lens = read(tmp_path, "a.txt", f"{title}\n{TYPED['no header']}")
+    assert lens.efl == approx(25.4 * SINGLET_EFL)
+
+
+def test_values_in_a_title_are_noted(tmp_path):
+    lens = read(tmp_path, "a.txt", "f = 100, 2w = 40\n" + TYPED["patent"])
+    assert "Line 1 is read as a title" in lens.notes[0]
+
+
+def test_a_six_digit_glass_code(tmp_path):
+    glass = read(tmp_path, "a.csv", SINGLET_CSV, "N-BK7", "517642").surfaces[0].glass
+    assert (glass.nd, glass.vd) == (1.517, 64.2)
+
+
 def test_an_assumed_aperture_is_noted(tmp_path):
     assert "f/8 is assumed" in read(tmp_path, "a.txt", TYPED["no header"]).notes[0]
     assert read(tmp_path, "a.csv", SINGLET_CSV).aperture == Aperture("stop_radius", 6.5)
@@ -68,6 +97,13 @@ def test_asphere_columns(tmp_path):
         ("r,d,glass\n50,5,N-BK7\n-100,60,N-BK77\n", GlassError, "N-BK77"),
         ("r,d,glass\n50,5,N-BK7\n(100),60\n", FileError, "Line 3: the radius"),
         ("no,r,d,nd\n1,50,5,1.5\n2,-100,60\nThe end\n", FileError, "Line 4 is not a surface"),
+        ("objet distance = 500\n" + SINGLET_CSV, FileError, "Write object_distance"),
+        ("object distance = 2 m\n" + SINGLET_CSV, FileError, "in the table's unit"),
+        ("wavelength (µm) = 1.5\n" + SINGLET_CSV, FileError, "in nm"),
+        ("f_number = 4\nepd = 9\n" + SINGLET_CSV, FileError, "1 and 2 give the aperture in two"),
+        ("r (in),d (mm),glass\n2,5,N-BK7\n-4,60\n", FileError, "Line 1 gives the unit in two"),
+        ("r,d,index (e-line),v\n50,5,1.5,64\n-100,60\n", FileError, "for the e line"),
+        ("r,d,ne,ve\n50,5,1.5,64\n-100,60\n", FileError, "for the e line"),
         ("Dear reader,\n", FileError, "no prescription"),
     ],
 )

@@ -12,6 +12,8 @@ PLACEHOLDER_ND = 1.5  # what Zemax writes beside a name that it has looked up it
 # CODE V keeps crystals and plastics in one catalog, some under names of its own.
 _SPECIAL_MAKERS = ("misc", "infrared")
 _SPECIAL_NAMES = {"CAFL": "CAF2"}
+# The digits of nd − 1, then those of Vd / 100: 517.642, 516800.641700 or 517642.
+_CODE = re.compile(r"(\d{3,12})\.(\d{1,12})|(\d{3})(\d{3})", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class GlassName:
     @property
     def has_data(self) -> bool:
         return 1.2 < self.nd < 4.5 and self.nd != PLACEHOLDER_ND and 5 < self.vd < 150
+
+
+def coded_glass(word: str) -> Glass | None:
+    """The model glass of a code such as 517642, if the word is one."""
+    if not (code := _CODE.fullmatch(word)):
+        return None
+    nd, vd = (digits for digits in code.groups() if digits)
+    return model_glass(float(f"1.{nd}"), float(f"0.{vd}e2"))
 
 
 def compact(name: str) -> str:

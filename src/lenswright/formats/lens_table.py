@@ -4,59 +4,22 @@ import math
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import cast
 
 from lenswright.errors import FileError, GlassError
 from lenswright.formats.draft import Draft, SurfaceDraft
-from lenswright.formats.glass_names import GlassName
+from lenswright.formats.glass_names import GlassName, coded_glass
+from lenswright.formats.lens_table_header import BRACKETS, column_titles
+from lenswright.formats.lens_table_settings import Settings
 from lenswright.formats.tables import Row, Table
 from lenswright.glass.dispersion import LINES_NM
 from lenswright.glass.glass import Glass, model_glass
-from lenswright.lens.prescription import (
-    MAX_SURFACES,
-    Aperture,
-    ApertureKind,
-    Field,
-    FieldKind,
-    Wavelength,
-)
+from lenswright.lens.prescription import MAX_SURFACES, Wavelength
 
 MAX_ROW_LENGTH = 2000
-# Column titles, without letter case, blanks, punctuation and units. The longer ones come first.
-_TITLES = {
-    "semi_diameter": r"(clear|effective)?(semidia(meter)?|semiaperture|halfdiameter)|"
-    r"(clear|effective|aperture)radius|sd",
-    "diameter": r"(clear|effective|outer)?dia(meter)?|clearaperture|ca",
-    "surface": r"surf(ace)?(number|no|nr)?|number|no|nr|#|s|i",
-    "radius": r"(curvature)?radius(ofcurvature)?|radii|rdy|ri?",
-    "curvature": r"curvature|curv|cuy|c",
-    "thickness": r"(axial|surface|center|centre)?(thickness|distance|spacing|separation)|"
-    r"thick|thi|di?|t",
-    "nd": r"(refractive)?index(ofrefraction)?(nd)?|ndi?|ni?",
-    "vd": r"abbes?(number|no)?([v\u03bd]d)?|[v\u03bd]d?i?|nud?",
-    "glass": r"(glass|material)(name|type)?|medium",
-    "conic": r"conic(constant)?|k",
-    "term": r"a\d{1,2}",
-    "comment": r"comments?|notes?|remarks?|label",
-}
 _GLASS_COLUMNS = ("glass", "nd", "vd")
-_UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
-_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _FLAT = ("inf", "infinity", "infinite", "∞", "flat", "plane", "plano", "planar")
 _BLANK = ("", "-", "--", "–", "—", "air")
 _STOP = re.compile(r"\b(sto?p?|aperture|diaphragm|iris|as)\b|\d(as|s)$", re.IGNORECASE)
-_APERTURES = ("f_number", "entrance_pupil", "object_na", "image_na")
-_FIELDS = {"half_field_deg": "angle", "image_height": "real_image_height"}
-_SETTINGS = (
-    *_APERTURES,
-    *_FIELDS,
-    "object_height",
-    "wavelengths",
-    "object_distance",
-    "stop",
-    "unit",
-)
-_SETTING = re.compile(rf"({'|'.join(_SETTINGS)})s?\s*(?:[=:]\s*|\s|$)(.*)", re.IGNORECASE)
 _REMARK = re.compile(r"#|```|[-=_:+|]*$")  # a comment, or a ruled line
 _LABELLED = re.compile(r"\b([rdtnv\u03bd])d?_?\d{1,4} ?= ?(\S+)", re.IGNORECASE)
 _LETTERS = {"r": "radius", "d": "thickness", "t": "thickness", "n": "nd"}
@@ -87,38 +50,6 @@ class _Reader:
         first = cells[0]
         starts = self.is_number(first) or _is_named(first) or re.search(r"\d", first)
         return bool(starts) and any(map(self.is_number, cells[1:3]))
-
-    def read_setting(self, row: Row) -> bool:
-        """Apply a row such as `f_number = 2.8`, if it is one."""
-        match = _SETTING.fullmatch(" ".join(row.cells))
-        key, words = (match[1].lower(), match[2].lstrip("=: ").split()) if match else ("", [])
-        if not words or (key == "stop" and (len(words) > 1 or "=" not in " ".join(row.cells))):
-            return False  # a surface's row can start with "stop" too
-        draft, words = self.draft, [word.strip("[],;\"'") for word in words]
-        if key == "unit":
-            if words[0].lower() not in _UNITS_MM:
-                raise FileError(f"Line {self.line}: the unit is none of {', '.join(_UNITS_MM)}.")
-            draft.unit_mm = _UNITS_MM[words[0].lower()]
-        elif key == "wavelengths":
-            nms = [LINES_NM.get(word) or self.number(word, "wavelength") for word in words if word]
-            draft.wavelengths = [Wavelength(nm) for nm in nms]
-        elif len(words) > 1:
-            raise FileError(f"Line {self.line}: {key} takes one number, with a decimal point.")
-        else:
-            self._set(key, self.number(words[0], key))
-        return True
-
-    def _set(self, key: str, value: float) -> None:
-        draft = self.draft
-        if key == "object_distance":
-            draft.surfaces[0].thickness = value
-        elif key == "stop":
-            draft.stop = int(min(value, 1e6))
-        elif key in _APERTURES:
-            draft.aperture = Aperture(cast(ApertureKind, key), value)
-        else:
-            draft.field_kind = cast(FieldKind, _FIELDS.get(key, key))
-            draft.fields = [Field(share * value) for share in ((0, 0.7, 1) if value else (0,))]
 
     def cells_by_title(self, cells: list[str], titles: list[str]) -> dict[str, str]:
         """Where blanks part the cells, an empty one leaves no trace and has to be inferred."""
@@ -177,6 +108,8 @@ class _Reader:
 
     def _glass(self, given: dict[str, str]) -> Glass | GlassName | None:
         name = given.get("glass", "")
+        if "nd" not in given and (coded := coded_glass(name)):
+            return coded
         if "nd" in given and not name and not self.is_number(given["nd"]):
             name = given.pop("nd")
         elif pair := re.fullmatch(r"([\d.,]+)(?:\s*[/:\s]\s*([\d.,]+))?", name):
@@ -195,18 +128,23 @@ def table_draft(table: Table) -> Draft:
     draft = Draft([SurfaceDraft(thickness=math.inf)], hyphens_optional=True)
     draft.wavelengths = [Wavelength(LINES_NM[line]) for line in "dFC"]
     reader = _Reader(table, draft)
+    settings = Settings(draft, reader.number)
     titles: list[str] = []
     rows: list[Row] = []
     for row in table.rows:
         reader.line = row.line
         if sum(map(len, row.cells)) > MAX_ROW_LENGTH or len(rows) > 4 * MAX_SURFACES:
             raise FileError(f"At line {row.line}, it is too wide or too long for a prescription.")
-        if not titles and (titles := _titles(row, table, draft)):
-            rows = []  # what stands above the header is a title
-        elif _REMARK.match("".join(row.cells)) or reader.read_setting(row):
+        if not titles and (titles := column_titles(row, table, settings)):
+            for title in rows:  # what stands above the header
+                settings.pass_over(title)
+            rows = []
+        elif settings.read(row) or _REMARK.match("".join(row.cells)):
             continue
         elif titles or rows or reader.starts_table(row.cells):
             rows.append(Row(row.line, _joined_label(row.cells, table)))
+        else:
+            settings.pass_over(row)
     if not rows:
         raise FileError(f"It holds no prescription. {_EXAMPLE}")
     labelled = _labelled_surfaces(rows)
@@ -296,39 +234,6 @@ def _is_named(cell: str) -> bool:
 
 def _joined_label(cells: list[str], table: Table) -> list[str]:
     """Between blanks, `5 (stop)` is still one cell."""
-    if table.notation.separator == " " and cells[1:] and _BRACKETS.fullmatch(cells[1]):
+    if table.notation.separator == " " and cells[1:] and BRACKETS.fullmatch(cells[1]):
         return [f"{cells[0]} {cells[1]}", *cells[2:]]
     return cells
-
-
-def _titles(row: Row, table: Table, draft: Draft) -> list[str]:
-    """The columns that this row names, or none if it is not the header."""
-    text = "\t".join(row.cells).lower()
-    units = [_UNITS_MM[unit] for unit in _BRACKETS.findall(text) if unit in _UNITS_MM]
-    cells = [
-        re.sub(r"[\W_]|(?<=[\W_])mm$", "", cell.replace("#", "no"))
-        for cell in _BRACKETS.sub("", text).split("\t")
-    ]
-    by_blanks = table.notation.separator == " "
-    cells = [cell for cell in cells if cell or not by_blanks]
-    titles: list[str] = []
-    unknown = []
-    while cells and len(cells) < 100:
-        # Between blanks, a title of up to three words has fallen into several cells.
-        for count in (3, 2, 1) if by_blanks else (1,):
-            words = "".join(cells[:count])
-            is_whole = count == 1 or len(cells[0]) > 2
-            title = next((t for t, form in _TITLES.items() if re.fullmatch(form, words)), "")
-            if title and is_whole:
-                break
-        unknown += [words] if words and not title else []
-        titles.append(words if title == "term" else title or ("comment" if titles else "surface"))
-        del cells[:count]
-    if "thickness" not in titles or not {"radius", "curvature"} & set(titles):
-        return []
-    if twice := [t for t in titles if t != "comment" and titles.count(t) > 1]:
-        raise FileError(f"Line {row.line}: two columns hold the {twice[0]}. Keep one.")
-    if unknown:
-        draft.notes.append(f"Columns left out: {', '.join(unknown):.200}.")
-    draft.unit_mm = units[0] if units else draft.unit_mm
-    return titles

@@ -1,10 +1,9 @@
 """Glass as CODE V sequence files write it: by name, by code, or from a private catalog."""
 
-import re
 from dataclasses import dataclass, field
 
 from lenswright.errors import FileError, GlassError
-from lenswright.formats.glass_names import GlassName
+from lenswright.formats.glass_names import GlassName, coded_glass
 from lenswright.formats.numerals import number
 from lenswright.formats.seq_commands import Command
 from lenswright.glass.catalog import bundled
@@ -12,8 +11,6 @@ from lenswright.glass.dispersion import EXTENDED
 from lenswright.glass.glass import ANY_WAVELENGTH_NM, Glass, model_glass, tabulated_glass
 from lenswright.lens.prescription import MAX_WAVELENGTHS
 
-# The digits of nd − 1, then those of Vd / 100: 517.642, 516800.641700 or 517642.
-_CODE = re.compile(r"(\d{3,12})\.(\d{1,12})|(\d{3})(\d{3})", re.ASCII)
 _LAURENT_TERMS = 8
 
 
@@ -39,9 +36,8 @@ class PrivateCatalog:
             return self._private(name)
         if name.upper() in ("", "AIR"):
             return None
-        if code := _CODE.fullmatch(name):
-            nd, vd = (digits for digits in code.groups() if digits)
-            return model_glass(float(f"1.{nd}"), float(f"0.{vd}e2"))
+        if coded := coded_glass(name):
+            return coded
         if ":" in name:
             nd, _, vd = name.partition(":")
             return model_glass(number(nd), number(vd))
