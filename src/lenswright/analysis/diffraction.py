@@ -17,13 +17,13 @@ from lenswright.analysis.sampling import (
     checked_count,
     coverage,
     field_sweep,
-    gauss_nodes,
     spectrum,
 )
 from lenswright.analysis.spot import spot, spot_diagram
 from lenswright.arrays import Floats, Ints
 from lenswright.errors import InputError, LensError
 from lenswright.lens.prescription import Field, Lens
+from lenswright.trace.quadrature import gauss_nodes
 from lenswright.trace.rays import as_fields
 
 Complexes: TypeAlias = NDArray[np.complex128]
@@ -137,7 +137,8 @@ def frequency_range(lens: Lens) -> float:
 
 def key_frequencies(lens: Lens) -> list[float]:
     """Three frequencies in cycles/mm that suit the lens's resolution."""
-    return [float(f"{frequency_range(lens) * share:.3g}") for share in (0.1, 0.2, 0.4)]
+    top = frequency_range(lens)
+    return [float(f"{top * share:.3g}") for share in (0.1, 0.2, 0.4)]
 
 
 def psf(

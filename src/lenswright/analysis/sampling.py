@@ -10,6 +10,7 @@ import numpy as np
 from lenswright.arrays import Floats
 from lenswright.errors import InputError
 from lenswright.lens.prescription import Field, FieldKind, Lens
+from lenswright.trace.quadrature import gauss_rings
 from lenswright.trace.rays import as_fields
 
 Fields: TypeAlias = Iterable[Field | float] | None
@@ -46,24 +47,10 @@ def checked_count(name: str, count: int, least: int = 2) -> int:
     return count
 
 
-@cache
-def gauss_nodes(count: int) -> tuple[Floats, Floats]:
-    """Gauss–Legendre nodes on [−1, 1], and weights that sum to 1."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return nodes, weights / 2
-
-
-@cache
 def gauss_pupil(rings: int, *, half: bool) -> tuple[Floats, Floats, Floats]:
-    """Quadrature on the disc, with twice as many arms as rings: x, y, and weights that sum to 1.
-
-    The `half` with x > 0 serves for beams that are symmetric about the y axis.
-    """
-    nodes, weights = gauss_nodes(checked_count("rings", rings))
-    arms = rings if half else 2 * rings
-    radius, angle = np.sqrt((nodes + 1) / 2), (np.arange(arms) + 0.5) * np.pi / rings
-    x, y = np.outer(radius, np.sin(angle)), np.outer(radius, np.cos(angle))
-    return x.ravel(), y.ravel(), np.repeat(weights / arms, arms)
+    """`gauss_rings` with twice as many points round each whole ring as there are rings."""
+    arms = checked_count("rings", rings) * (1 if half else 2)
+    return gauss_rings((arms,) * rings, half=half)
 
 
 @cache

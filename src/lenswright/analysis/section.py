@@ -39,7 +39,7 @@ def layout(lens: Lens, fields: Fields = None, *, rays: int = 3) -> Layout:
     vertices = np.cumsum([0.0, *(surface.thickness for surface in lens.surfaces)])
     needed = np.nan_to_num(clear_semi_diameters(lens, points), nan=stop_radius(lens))
     faces = [_face(*face) for face in zip(shapes, vertices, needed, strict=True)]
-    media = [lens.object_glass, *(surface.glass for surface in lens.surfaces)]
+    media = lens.media
     bounds = [i for i in range(len(lens.surfaces)) if media[i] != media[i + 1]]
     elements = tuple(
         Element(glass, _outline(faces[front], faces[back]))

@@ -1,7 +1,6 @@
 """How a lens performs once it is built: sensitivities, and a Monte Carlo of exact traces."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -11,41 +10,24 @@ from numpy.typing import ArrayLike
 from lenswright.analysis.apertures import clear_semi_diameters, vignetted
 from lenswright.analysis.image_space import is_afocal
 from lenswright.analysis.sampling import Coverage, coverage, default_rings
-from lenswright.analysis.tolerance_bench import bench, field_numbers, lit_fields
+from lenswright.analysis.tolerance_bench import lit_fields
 from lenswright.analysis.tolerance_errors import Perturbation, Workshop, draw_shares, perturbations
 from lenswright.analysis.tolerance_grades import DEFAULT_GRADE, Grade, load_grade
 from lenswright.analysis.tolerance_parts import CONTACT, parts
+from lenswright.analysis.tolerance_tester import Performance, Tester, coarsest_tester
 from lenswright.arrays import Floats
 from lenswright.compiled import available_threads
-from lenswright.errors import InputError, LensError
+from lenswright.errors import InputError
 from lenswright.files import PathLike
 from lenswright.lens.prescription import Lens
-from lenswright.trace.perturbed import Bench, Builds
+from lenswright.trace.perturbed import Bench
 from lenswright.trace.perturbed_kernels import MOST_LOST
 
 MAX_TRIALS = 100_000
 MAX_STEPS = 10**11  # builds times rays times surfaces: some minutes of one core
 DIFFRACTION_LIMIT_WAVES = 0.07  # Maréchal's criterion, for a Strehl ratio of 0.8
 ALLOWED_GROWTH = 1.5  # the default threshold over the nominal error, if that is the larger
-_BATCH = 125  # builds with a seed of their own, so that threads change nothing
-_RINGS = (4, 5, 6, 8, 12, 16)
-_PILOTS, _SAMPLING_ERROR = 8, 0.005
-_FURTHEST_FOCUS = 10  # in sizes of the lens; a wild wavefront can look best from infinity
 _OVERFILL = 1.1  # a beam's fitted ellipse passes a semi-diameter by less
-
-
-@dataclass(frozen=True)
-class Performance:
-    """One value a build, each at its own best focus. It is infinite for a build that fails."""
-
-    rms_wavefront_waves: Floats  # the weighted RMS over the fields, on all sides of the axis
-    rms_spot_um: Floats  # likewise; NaN for an afocal lens
-    field_waves: Floats  # on each field's worst side; shaped (build, field)
-    refocus: Floats  # in mm or, with no gap to adjust, in 1/mm of wavefront curvature; or NaN
-
-    @property
-    def worst_field_waves(self) -> Floats:
-        return np.asarray(self.field_waves.max(axis=1))
 
 
 @dataclass(frozen=True)
@@ -116,7 +98,7 @@ def tolerance(
     gap = parts(used).focus if focus_gap is None else focus_gap
     errors = perturbations(used, grade)
     shop = Workshop(used, errors)
-    tester = _coarsest_tester(shop, grade, gap)
+    tester = coarsest_tester(shop, grade, gap)
     live = [i for i, error in enumerate(errors) if error.limit]
     _check_work(tester.bench, trials + 2 * len(live))
 
@@ -148,78 +130,6 @@ def tolerance(
         threshold_waves=threshold_waves,
         notes=(*lens.notes, *_beam_notes(given, cut, used), *_build_notes(tester, gap, built)),
     )
-
-
-class _Tester:
-    """Measures builds on one bench, each starting from where the nominal lens is in focus."""
-
-    def __init__(self, shop: Workshop, gap: int | None, rings: int) -> None:
-        self.shop, self.bench = shop, bench(shop.lens, gap, rings)
-        perfect = Builds.perfect(shop.lens, 2)
-        paraxial = self.bench.paraxial_focus(perfect)[0]
-        # The file may be out of focus, and an asphere's paraxial focus may mean little.
-        focus, squares = self.bench.measure(perfect, np.array([0.0, paraxial]))
-        best = np.argsort(squares[:, 0] @ self.bench.points["weight"])[:1]
-        self.nominal = self._performance(focus[best], squares[best])
-        self._offset = focus[best] - paraxial
-        #: How far the best focus lies from the nearer guess. NaN if there is none.
-        self.strayed = abs(self.nominal.refocus - [0.0, paraxial]).min()
-
-    def measure(self, shares: Floats) -> Performance:
-        builds = self.shop.build(shares)
-        guess = self.bench.paraxial_focus(builds) + self._offset
-        return self._performance(*self.bench.measure(builds, guess))
-
-    def run(
-        self, pool: ThreadPoolExecutor, shares: Callable[[int, int], Floats], count: int
-    ) -> Performance:
-        """The performance of `count` builds, whose errors come from `shares(start, stop)`."""
-
-        def batch(start: int) -> Performance:
-            return self.measure(shares(start, min(start + _BATCH, count)))
-
-        batches = [vars(one).values() for one in pool.map(batch, range(0, count or 1, _BATCH))]
-        columns = [np.concatenate(column) for column in zip(*batches, strict=True)]
-        for column in columns:
-            column.flags.writeable = False
-        return Performance(*columns)
-
-    def _performance(self, focus: Floats, squares: Floats) -> Performance:
-        lens, failed = self.shop.lens, np.isnan(squares).any(axis=(1, 2))
-        means = np.sqrt((squares * self.bench.points["weight"]).sum(axis=2))
-        firsts = np.unique(field_numbers(lens), return_index=True)[1]
-        by_field = np.sqrt(np.maximum.reduceat(squares[:, 0], firsts, axis=1))
-        means[failed] = by_field[failed] = np.inf
-        spot_um = means[:, 1] * (np.nan if is_afocal(lens) else 1e3)
-        return Performance(means[:, 0], spot_um, by_field, np.where(failed, np.nan, focus))
-
-
-def _coarsest_tester(shop: Workshop, grade: Grade, gap: int | None) -> _Tester:
-    """The fewest rays that give, on a few builds, what the analyses' own sampling gives."""
-    rings = default_rings(shop.lens)
-    dense = _Tester(shop, gap, rings)
-    size = sum(abs(surface.thickness) for surface in shop.lens.surfaces) + abs(shop.lens.efl)
-    if not dense.strayed <= _FURTHEST_FOCUS * size:
-        raise LensError(
-            "The lens comes to no focus at which its wavefront can be measured. Check its "
-            "aperture, its image distance, and the gap that refocuses it."
-        )
-    pilots = draw_shares(shop.errors, grade, _PILOTS, np.random.default_rng(0))
-    pilots[0] = 0.0
-    wanted = dense.measure(pilots)
-    for fewer in (count for count in _RINGS if count < rings):
-        tester = _Tester(shop, gap, fewer)
-        found = tester.measure(pilots)
-        if all(
-            np.allclose(getattr(found, name), getattr(wanted, name), limit, 1e-5, equal_nan=True)
-            for name, limit in (
-                ("rms_wavefront_waves", _SAMPLING_ERROR),
-                ("field_waves", 2 * _SAMPLING_ERROR),
-                ("rms_spot_um", 4 * _SAMPLING_ERROR),
-            )
-        ):
-            return tester
-    return dense
 
 
 def _ranked(
@@ -272,7 +182,7 @@ def _beam_notes(given: Lens, cut: Lens, used: Lens) -> list[str]:
     return notes
 
 
-def _build_notes(tester: _Tester, gap: int | None, built: Performance) -> list[str]:
+def _build_notes(tester: Tester, gap: int | None, built: Performance) -> list[str]:
     lens = tester.shop.lens
     notes = [
         f"The medium after surface {layer.front} is taken as a cover glass or a sample, and has no "

@@ -15,6 +15,7 @@ from lenswright.trace.layout import HIT, LANES, zeros
 from lenswright.trace.perturbed import Bench
 from lenswright.trace.perturbed_kernels import AIMING, FIELD, FOCUSING, GOAL, PER_X, PER_Y
 from lenswright.trace.pupil import entrance
+from lenswright.trace.quadrature import gauss_rings
 from lenswright.trace.rays import Rays, trace
 
 MAX_RAYS = 1_000_000  # in one build
@@ -47,13 +48,18 @@ def field_numbers(lens: Lens) -> Ints:
     return np.repeat(np.arange(len(sides)), sides)
 
 
-def bench(lens: Lens, gap: int | None, rings: int, *, aimed: bool = True) -> Bench:
+def bench(
+    lens: Lens, gap: int | None, rings: int | tuple[int, ...], *, aimed: bool = True
+) -> Bench:
     """The nominal lens's rays, for builds that `gap` refocuses.
 
-    If the lens aims its rays, `aimed` ones keep their points in the stop of each build. Others
-    arrive as they do nominally.
+    `rings` is their number, or the rays on each. If the lens aims its rays, `aimed` ones keep
+    their points in the stop of each build. Others arrive as they do nominally.
     """
-    x, y, area = gauss_pupil(rings, half=False)
+    if isinstance(rings, tuple):
+        x, y, area = gauss_rings(rings, half=False)
+    else:
+        x, y, area = gauss_pupil(rings, half=False)
     padding = (0, -len(area) % LANES)
     x, y, area = np.pad(x, padding, "edge"), np.pad(y, padding, "edge"), np.pad(area, padding)
     numbers = field_numbers(lens)

@@ -119,16 +119,18 @@ def draw_shares(
 ) -> Floats:
     """Random errors in limits, shaped (build, error, 2). Only a lateral one uses the second."""
     size, turn = np.moveaxis(rng.random((count, len(errors), 2)), -1, 0)
+    lateral = np.array([error.kind in LATERAL for error in errors], bool)
+    shares = np.zeros((count, len(errors), 2))
     if grade.distribution == "uniform":
-        number, length = 2 * size - 1, np.sqrt(size)
+        shares[..., 0], length = 2 * size - 1, np.sqrt(size[:, lateral])
     else:
         from scipy.special import ndtr, ndtri
 
-        number = ndtri(ndtr(-2) + size * (ndtr(2) - ndtr(-2))) / 2
-        length = np.sqrt(-np.log1p(size * np.expm1(-2)) / 2)
-    lateral = np.array([error.kind in LATERAL for error in errors], bool)
-    x, y = length * np.cos(2 * np.pi * turn), length * np.sin(2 * np.pi * turn)
-    return np.stack([np.where(lateral, x, number), np.where(lateral, y, 0.0)], axis=-1)
+        shares[..., 0] = ndtri(ndtr(-2) + size * (ndtr(2) - ndtr(-2))) / 2
+        length = np.sqrt(-np.log1p(size[:, lateral] * np.expm1(-2)) / 2)
+    angle = 2 * np.pi * turn[:, lateral]
+    shares[:, lateral] = np.stack([length * np.cos(angle), length * np.sin(angle)], axis=-1)
+    return shares
 
 
 class Workshop:

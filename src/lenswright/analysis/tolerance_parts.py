@@ -63,7 +63,7 @@ def parts(lens: Lens) -> Parts:
 
 
 def _layers(lens: Lens) -> list[Layer]:
-    media = [lens.object_glass, *(surface.glass for surface in lens.surfaces)]
+    media = lens.media
     gaps = [lens.object_distance, *(surface.thickness for surface in lens.surfaces)]
     faces = [s for s in range(1, len(media)) if media[s] != media[s - 1]]
     return [

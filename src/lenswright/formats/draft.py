@@ -9,7 +9,7 @@ from lenswright.formats.glass_names import GlassFinder, GlassName
 from lenswright.formats.solves import Solve, at_paraxial_focus, solved
 from lenswright.glass.catalog import Catalog
 from lenswright.glass.glass import Glass
-from lenswright.lens.paraxial import first_order, paraxial_ray
+from lenswright.lens.paraxial import axial_ray, first_order, paraxial_ray
 from lenswright.lens.prescription import (
     MAX_ASPHERE_POWER,
     MAX_SURFACES,
@@ -219,9 +219,7 @@ def _check_wavelengths(lens: Lens, notes: list[str]) -> None:
 
 def _with_assumed_aperture(lens: Lens, draft: Draft) -> Lens:
     """The widest axial beam that the stop, or else every stated semi-diameter, lets through."""
-    distance = lens.object_distance
-    start = (1.0, 0.0) if math.isinf(distance) else (distance, 1.0)
-    heights = paraxial_ray(lens, *start, lens.indices()).heights
+    heights = axial_ray(lens, lens.indices()).heights
     rims = {
         number: surface.semi_diameter
         for number, surface in enumerate(lens.surfaces, 1)

@@ -1,12 +1,11 @@
 """Values that a lens file derives from others. Files store the results of one configuration."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from lenswright.errors import LensError
-from lenswright.lens.paraxial import first_order, paraxial_ray
+from lenswright.lens.paraxial import axial_ray, first_order, paraxial_ray
 from lenswright.lens.prescription import Lens
 
 SolveKind = Literal[
@@ -55,9 +54,7 @@ def solved(lens: Lens, solves: Iterable[Solve]) -> Lens:
 
 def at_paraxial_focus(lens: Lens) -> Lens:
     """The lens with its image surface at the paraxial image, unless that lies at infinity."""
-    distance = lens.object_distance
-    start = (1.0, 0.0) if math.isinf(distance) else (distance, 1.0)
-    ray = paraxial_ray(lens, *start, lens.indices())
+    ray = axial_ray(lens, lens.indices())
     if abs(ray.slopes[-1]) <= 1e-9 * abs(ray.heights[-2]):
         return lens
     return lens.with_thickness(len(lens.surfaces), -ray.heights[-2] / ray.slopes[-1])

@@ -71,12 +71,15 @@ class ObjectiveNetwork:
     domain: Domain
 
     @classmethod
-    def load(cls, path: PathLike | None = None) -> Self:
-        """By default, the network that comes with the package."""
-        stored = Stored.load(path or SHIPPED / "objectives.safetensors", "objectives")
+    def of(cls, stored: Stored) -> Self:
         recipe = stored.about["recipe"]
         domain = Domain(tuple(recipe["na"]), tuple(recipe["half_field_deg"]))
         return cls(stored.group("network"), FourLineGlass(**stored.group("glass")), domain)
+
+    @classmethod
+    def load(cls, path: PathLike | None = None) -> Self:
+        """By default, the network that comes with the package."""
+        return cls.of(Stored.load(path or SHIPPED / "objectives.safetensors", "objectives"))
 
     def at(self, na: float, half_field_deg: float) -> Proposer:
         """Over all of `sequences`. Outside the domain the lenses are poor."""

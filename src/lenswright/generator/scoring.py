@@ -11,6 +11,7 @@ from lenswright.generator import loss_kernel as kernel
 from lenswright.generator.backend import Array, namespace, shifted
 from lenswright.generator.batch import LEAST_HEIGHT, LensBatch
 from lenswright.generator.loss_kernel import Arrays
+from lenswright.trace.quadrature import gauss_rings
 
 _WIDEST_PACK = 8
 _RIMS = [(0.0, 0.0, 1.0), (1.0, 0.0, 1.0), (1.0, 0.0, -1.0), (1.0, 0.0, 0.0)]
@@ -28,18 +29,7 @@ class RayPattern:
         cls, fields: Sequence[float], weights: Sequence[float], arms: Sequence[Sequence[int]]
     ) -> Self:
         """Gaussian quadrature at best focus. `arms` are by field the rays on each half ring."""
-        pupils = []
-        for counts in arms:
-            nodes, shares = np.polynomial.legendre.leggauss(len(counts))
-            pupils.append(
-                [
-                    (radius * np.sin(angle), radius * np.cos(angle), share / 2 / count)
-                    for radius, share, count in zip(
-                        np.sqrt((nodes + 1) / 2), shares, counts, strict=True
-                    )
-                    for angle in (np.arange(count) + 0.5) * np.pi / count
-                ]
-            )
+        pupils = [np.transpose(gauss_rings(tuple(counts), half=True)) for counts in arms]
         return cls._of(fields, weights, pupils, refocus=True)
 
     @classmethod

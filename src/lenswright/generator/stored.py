@@ -42,6 +42,11 @@ class Stored:
             raise FileError(f"{path} holds a network for {found}, and one for {kind} is needed.")
         return cls(arrays, about)
 
+    @property
+    def kind(self) -> str:
+        """Of the recipe that made it."""
+        return str(self.about["recipe"]["kind"])
+
     def save(self, path: PathLike) -> None:
         """Write the file whole, replacing any that is there."""
         about = json.dumps(self.about | {"version": VERSION}, sort_keys=True)

@@ -58,6 +58,12 @@ def paraxial_ray(lens: Lens, height: float, slope: float, indices: list[float]) 
     return ParaxialRay(tuple(heights), tuple(slopes))
 
 
+def axial_ray(lens: Lens, indices: list[float]) -> ParaxialRay:
+    """A ray from the axial object point, of no particular size."""
+    start = (1.0, 0.0) if math.isinf(lens.object_distance) else (lens.object_distance, 1.0)
+    return paraxial_ray(lens, *start, indices)
+
+
 def focal_length(lens: Lens, wavelength_nm: float | None = None) -> float:
     indices = lens.indices(wavelength_nm)
     return _ratio(-1, indices[-1] * paraxial_ray(lens, 1.0, 0.0, indices).slopes[-1])
@@ -70,7 +76,7 @@ def first_order(lens: Lens, wavelength_nm: float | None = None) -> FirstOrder:
     level = paraxial_ray(lens, 1.0, 0.0, indices)
     tilted = paraxial_ray(lens, 0.0, 1.0, indices)
     efl = _ratio(-1, indices[-1] * level.slopes[-1])
-    axial = level if math.isinf(distance) else paraxial_ray(lens, distance, 1.0, indices)
+    axial = level if math.isinf(distance) else axial_ray(lens, indices)
     central = paraxial_ray(lens, -tilted.heights[stop], level.heights[stop], indices)
     if not all(map(math.isfinite, (*axial.heights, *central.heights))):
         raise LensError("A paraxial ray grows without bound. Check the radii and thicknesses.")

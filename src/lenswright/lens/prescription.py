@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Literal, Self, get_args
 
 from lenswright.errors import LensError
@@ -116,23 +117,22 @@ class Lens:
     @property
     def elements(self) -> int:
         """How many pieces of glass there are. A dummy surface inside one does not divide it."""
-        before = (self.object_glass, *(surface.glass for surface in self.surfaces))
-        return sum(
-            surface.glass not in (None, glass)
-            for surface, glass in zip(self.surfaces[:-1], before, strict=False)
-        )
+        return sum(after not in (None, before) for before, after in pairwise(self.media[:-1]))
+
+    @property
+    def media(self) -> tuple[Glass | None, ...]:
+        """What lies before surface 1 and after each surface. None is air."""
+        return (self.object_glass, *(surface.glass for surface in self.surfaces))
 
     @property
     def glasses(self) -> tuple[Glass, ...]:
         """Each material once, from the object to the image."""
-        media = (self.object_glass, *(surface.glass for surface in self.surfaces))
-        return tuple(dict.fromkeys(glass for glass in media if glass))
+        return tuple(dict.fromkeys(glass for glass in self.media if glass))
 
     def indices(self, wavelength_nm: float | None = None) -> list[float]:
         """The index before surface 1 and after each surface; by default at the primary."""
         nm = self.wavelengths[0].nm if wavelength_nm is None else wavelength_nm
-        media = (self.object_glass, *(surface.glass for surface in self.surfaces))
-        return [glass.index(nm) if glass else 1.0 for glass in media]
+        return [glass.index(nm) if glass else 1.0 for glass in self.media]
 
     def with_surface(self, number: int, **changes: Any) -> Self:
         """A copy with fields of one surface changed."""
