@@ -40,10 +40,10 @@ class Dots:
 
 @dataclass(frozen=True)
 class Picture:
-    """Values shaped (y, x) that fill the panel, coloured from `low` to `high`."""
+    """Values shaped (y, x) that fill the panel. NaN is left blank."""
 
     values: Floats
-    colormap: str
+    colors: Sequence[str]  # evenly from `low` to `high`, and blended between
     low: float
     high: float
 

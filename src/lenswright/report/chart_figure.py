@@ -1,6 +1,7 @@
 """A chart as a Matplotlib figure, for users to show, restyle or save."""
 
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -39,9 +40,8 @@ def _draw(axes: Axes, mark: Mark, panel: Panel) -> None:
         axes.plot(mark.x, mark.y, ".", color=mark.color, markersize=2)
     elif not isinstance(mark, Line):
         extent = (panel.x.low, panel.x.high, panel.y.low, panel.y.high)
-        axes.imshow(
-            mark.values, mark.colormap, origin="lower", extent=extent, vmin=mark.low, vmax=mark.high
-        )
+        ramp = LinearSegmentedColormap.from_list("ramp", mark.colors)
+        axes.imshow(mark.values, ramp, origin="lower", extent=extent, vmin=mark.low, vmax=mark.high)
     elif mark.fill:
         axes.fill(mark.x, mark.y, facecolor=mark.fill, edgecolor=mark.color, linewidth=mark.width)
     else:

@@ -6,11 +6,13 @@ import io
 import numpy as np
 from markupsafe import Markup, escape
 
+from lenswright.arrays import Floats
 from lenswright.report.chart import FAINT, GRID, INK, Chart, Dots, Line, Panel, Picture, tick_text
 
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW = 56, 14, 22, 40, 18  # in pixels
 _LETTER = 6.2  # the mean width of one, in pixels
 _FINE = 10  # marks are placed in whole tenths of a pixel, which keeps pages small
+_BLANK = 255  # the last of a picture's colours
 _DASH = ' stroke-dasharray="45 30"'
 
 
@@ -53,7 +55,7 @@ def _panel(chart: Chart, panel: Panel) -> str:
             pictures.append(f'<image width="{width:g}" height="{height:g}" href="{_png(mark)}"/>')
         else:
             points = [(mark.x - panel.x.low) * x_gain, (panel.y.high - mark.y) * y_gain]
-            marks.append(_path(mark, np.rint(_FINE * np.column_stack(points)).tolist()))
+            marks.append(_path(mark, np.rint(_FINE * np.column_stack(points))))
     return (
         f'<path d="{"".join(rules)}" stroke="{GRID if chart.grid else FAINT}"/>{"".join(pictures)}'
         f'<rect width="{width:g}" height="{height:g}" fill="none" stroke="#b4bdc7"/>'
@@ -62,38 +64,32 @@ def _panel(chart: Chart, panel: Panel) -> str:
     )
 
 
-def _path(mark: Line | Dots, points: list[list[float]]) -> str:
-    steps, move = [], "M"
-    for x, y in points:
-        if not abs(x + y) < 1e9:
-            move = "M"
-        elif isinstance(mark, Dots):
-            steps.append(f"M{x:.0f} {y:.0f}h0")
-        else:
-            steps.append(f"{move}{x:.0f} {y:.0f}")
-            move = " "
+def _path(mark: Line | Dots, points: Floats) -> str:
+    shown = abs(points).sum(axis=1) < 1e9
+    numbers = tuple(points[shown].astype(int).ravel().tolist())
     if isinstance(mark, Dots):
-        return f'<path d="{"".join(steps)}" stroke="{mark.color}" stroke-width="{2 * _FINE}"/>'
+        steps = "M%d %dh0" * (len(numbers) // 2) % numbers
+        return f'<path d="{steps}" stroke="{mark.color}" stroke-width="{2 * _FINE}"/>'
+    joined = np.append(False, shown[:-1])[: len(shown)][shown].tolist()
+    steps = "".join([" %d %d" if one else "M%d %d" for one in joined]) % numbers
     end, paint = ("Z", f' fill="{mark.fill}"') if mark.fill and steps else ("", "")
     return (
-        f'<path d="{"".join(steps)}{end}" stroke="{mark.color}" '
+        f'<path d="{steps}{end}" stroke="{mark.color}" '
         f'stroke-width="{_FINE * mark.width:g}"{paint}{_DASH if mark.dashed else ""}/>'
     )
 
 
 def _png(picture: Picture) -> str:
-    from matplotlib.image import imsave
+    from PIL import Image
 
-    file = io.BytesIO()
-    imsave(
-        file,
-        picture.values,
-        picture.low,
-        picture.high,
-        picture.colormap,
-        format="png",
-        origin="lower",
-    )
+    anchors = np.array([list(bytes.fromhex(color[1:])) for color in picture.colors])
+    steps = np.linspace(0, len(anchors) - 1, _BLANK)
+    palette = np.transpose([np.interp(steps, range(len(anchors)), one) for one in anchors.T])
+    shares = ((picture.values[::-1] - picture.low) / (picture.high - picture.low)).clip(0, 1)
+    levels = np.nan_to_num(np.rint(shares * (_BLANK - 1)), nan=_BLANK)
+    image, file = Image.fromarray(levels.astype(np.uint8)), io.BytesIO()
+    image.putpalette(palette.round().astype(np.uint8).tobytes() + bytes(3))
+    image.save(file, "png", transparency=_BLANK)
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 

@@ -35,6 +35,8 @@ FIELD_LABELS = {
 }
 _SERIES = ("#1f6fc5", "#e08a00", "#b8327a", "#1f9254", "#6f4fc2", "#00939c", "#8a5a2b", "#c8372d")
 _RAINBOW = ("#1f5fd0", "#00939c", "#1f9e3c", "#e08a00", "#d42a20")
+_HEAT = ("#000000", "#400a66", "#952867", "#dd5139", "#fba50a", "#ffffe0")
+_BLUE_TO_RED = ("#303695", "#74add1", "#e0f3f8", "#fee090", "#f46d43", "#a50026")
 _CROWN, _FLINT, _FLINT_VD = "#d7e9f7", "#f3e6c8", 50
 _DIRECTIONS = (Key("Tangential"), Key("Sagittal", dashed=True))
 # Panel sizes, chosen to fill the rows of a report.
@@ -150,7 +152,7 @@ def psf_chart(*images: Psf) -> Chart:
     panels = []
     for image in images:
         half, peak = float(image.position_um[-1]), float(image.intensity.max())
-        picture = Picture(np.sqrt(image.intensity / peak), "inferno", 0, 1)
+        picture = Picture(np.sqrt(image.intensity / peak), _HEAT, 0, 1)
         title = f"{field_names(image.over)[0]}: √I, peak {peak:.3g}"
         panels.append(
             Panel(span("x (µm)", -half, half), span("y (µm)", -half, half), [picture], title)
@@ -164,7 +166,7 @@ def wavefront_map_chart(maps: WavefrontMap) -> Chart:
     for name, waves in zip(field_names(maps.over), maps.waves[:, 0], strict=True):
         low, high = (float(f.reduce(waves, axis=None, initial=0)) for f in (np.fmin, np.fmax))
         title = f"{name}: {low:.2f} to {high:.2f} waves".replace("-", "−")
-        picture = Picture(waves, "RdYlBu_r", low, max(high, low + 1e-3))
+        picture = Picture(waves, _BLUE_TO_RED, low, max(high, low + 1e-3))
         panels.append(Panel(span("Pupil x", -1, 1, 2), span("Pupil y", -1, 1, 2), [picture], title))
     return Chart(_wrapped(panels), *_SQUARE, grid=False)
 
