@@ -11,13 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from lenswright.confocal import LensArray, Scans, axial_response, measure, simulate_scans
+from lenswright.confocal import LensArray, Results, Scans, axial_response, measure, simulate_scans
 from lenswright.confocal.library import Library
-from lenswright.confocal.network import Network
+from lenswright.confocal.network import PUBLISHED_RANGE, Network
 from lenswright.confocal.planning import cramer_rao
 from lenswright.confocal.simulator import DEFAULT_SETUP
 from lenswright.formats.stacks import write_stack
@@ -62,6 +63,34 @@ def accuracy():
                 f"{bound:.4f} {rms(errors) / bound:5.2f} {covers:6.1%} "
                 f"{results.doubtful.mean():7.1%}"
             )
+    hard_cases(random)
+
+
+def hard_cases(random):
+    """Noisy scans, and set-ups other than stated. Coverage is that of the unflagged lenses."""
+    print("\nmethod  diameter astigmatism noise in a file unflagged covers >4 sigma  true set-up")
+
+    def case(diameter, noise, astigmatism=0.0, method="fit", size=4000, **true):
+        setup = DEFAULT_SETUP.changed(diameter_um=diameter)
+        span = (-1, 1) if method == "fit" else PUBLISHED_RANGE
+        w040, _, curves = exact_curves(setup.changed(**true), random, *span, astigmatism)
+        order = random.permutation(len(w040))[: 4000 if size == 4000 else 600]
+        files = random.normal(curves, noise)[order].reshape(-1, size, len(Z_UM))
+        results = Results.joined([measure(Scans.of(Z_UM, f), setup, method=method) for f in files])
+        sigmas = (np.abs(results.w040 - w040[order]) / results.w040_sigma)[~results.doubtful]
+        covers = f"{np.mean(sigmas < 1.96):.1%}" if len(sigmas) else "–"
+        print(
+            f"{method:7} {diameter:8} {astigmatism:11} {noise:5.1%} {size:9} "
+            f"{len(sigmas) / len(order):9.1%} {covers:>6} {np.sum(sigmas > 4):8}  {true or ''}"
+        )
+
+    for method in ("fit", "network"):
+        for diameter, noise in product((100, 200), (0.03, 0.1)):
+            case(diameter, noise, method=method)
+        case(200, 0.1, 0.2, method)
+    errors = {"diameter_um": 201}, {"pinhole_airy_radii": 0.95}, {"apodisation": 0.05}
+    for true, size in product(errors, (4000, 15, 1)):
+        case(200, 0.01, size=size, **true)
 
 
 def paper(picture=None):

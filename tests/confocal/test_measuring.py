@@ -20,6 +20,10 @@ def coverage(results, true):
     return np.mean(np.abs(results.w040 - true) < 1.96 * results.w040_sigma)
 
 
+def confidently_wrong(results, true):
+    return np.sum(~results.doubtful & (np.abs(results.w040 - true) > 4 * results.w040_sigma))
+
+
 @pytest.mark.parametrize(("diameter", "noise"), [(100, 0.001), (200, 0.01)])
 def test_the_fit_reaches_the_bound(setup, z, scan, diameter, noise):
     setup = setup.changed(diameter_um=diameter)
@@ -42,9 +46,48 @@ def test_astigmatism_is_fitted_where_it_would_bias(setup, z, scan, size, noise):
     scans = Scans.of(z, scan(setup, z, W040, astigmatism=size, noise=noise))
     results = measure(scans, setup)
     assert np.median(results.astigmatism) == approx(size, abs=0.005)
-    assert (
-        coverage(results, W040) > 0.93 > coverage(measure(scans, setup, astigmatism="never"), W040)
-    )
+    assert coverage(results, W040) > 0.93 and results.doubtful.sum() <= 2
+    assert measure(scans, setup, astigmatism="never").doubtful.mean() > 0.9
+
+
+def test_slight_astigmatism_in_a_few_lenses_is_allowed_for(setup, z, scan):
+    curves = scan(setup, z, W040, noise=0.01)
+    curves[::10] = scan(setup, z, W040[::10], astigmatism=0.07, noise=0.01)
+    assert not confidently_wrong(measure(Scans.of(z, curves), setup), W040)
+
+
+@pytest.mark.parametrize(
+    ("diameter", "noise", "astigmatism", "unflagged"),
+    [(100, 0.1, 0, 0.8), (200, 0.03, 0, 0.95), (200, 0.1, 0, 0.3), (200, 0.1, 0.2, 0.3)],
+)
+def test_intervals_hold_in_noisy_scans(setup, z, scan, diameter, noise, astigmatism, unflagged):
+    """Sigmas from the curvature alone leave up to 8% of these lenses four sigmas off."""
+    setup = setup.changed(diameter_um=diameter)
+    results = measure(Scans.of(z, scan(setup, z, W040, 3.0, astigmatism, noise)), setup)
+    assert confidently_wrong(results, W040) <= 1  # chance gives one in 10,000
+    inside = np.abs(results.w040 - W040) < 1.96 * results.w040_sigma
+    assert inside[~results.doubtful].mean() > 0.93 and (~results.doubtful).mean() > unflagged
+
+
+def test_scans_without_noise_are_not_flagged(setup, z, scan):
+    results = measure(Scans.of(z, scan(setup, z, W040, noise=0)), setup)
+    assert results.w040 == approx(W040, abs=5e-4) and not results.doubtful.any()
+
+
+@pytest.mark.parametrize(
+    ("error", "noise", "count"),
+    [({"apodisation": 0.05}, 0.001, 300), ({"pinhole_airy_radii": 0.95}, 0.01, 15)],
+)
+def test_a_wrong_set_up_does_not_pass_for_astigmatism(setup, z, scan, error, noise, count):
+    setup, w040 = setup.changed(diameter_um=200), np.linspace(-1, 1, count)
+    results = measure(Scans.of(z, scan(setup.changed(**error), z, w040, noise=noise)), setup)
+    assert results.flagged("unexplained").mean() > 0.9 and not confidently_wrong(results, w040)
+
+
+def test_the_network_allows_for_astigmatism_that_it_cannot_read(setup, z, scan):
+    w040 = np.linspace(-0.7, 0.3, 300)
+    curves = scan(setup, z, w040, astigmatism=0.15, noise=0.01)
+    assert coverage(measure(Scans.of(z, curves), setup, method="network"), w040) > 0.93
 
 
 def test_intervals_hold_under_shot_noise(setup, z, scan):
@@ -109,6 +152,7 @@ def test_calibration_finds_the_true_set_up(setup, z, scan, pinhole):
     assert abs(fitted.pinhole_airy_radii - pinhole) < 3 * fitted.pinhole_sigma_airy_radii < 0.2
     carried, plain = measure(scans, fitted), measure(scans, true)
     assert carried.w040 == approx(known, abs=0.004)
+    assert next(carried.rows())["calibrated"] and not next(plain.rows())["calibrated"]
     assert carried.w040_sigma.mean() > 1.05 * plain.w040_sigma.mean()
     with pytest.raises(MeasurementError, match="No diameter and pinhole explain"):
         calibrate(scans, setup, standards | {"a": (0.5, 0.002)})

@@ -17,9 +17,7 @@ class Setup(InputModel):
     focal_length_um: float = Field(gt=0, le=1e6)
     diameter_um: float = Field(gt=0)
     pinhole_airy_radii: float = Field(ge=0, le=6)
-    apodisation: float = Field(
-        default=0.0, ge=0, le=5
-    )  # the amplitude at the rim is exp(−apodisation)
+    apodisation: float = Field(default=0.0, ge=0, le=5)  # the rim's amplitude is exp(−this)
     diameter_sigma_um: float = Field(default=0.0, ge=0)
     pinhole_sigma_airy_radii: float = Field(default=0.0, ge=0)
     correlation: float = Field(default=0.0, ge=-1, le=1)

@@ -10,7 +10,7 @@ from lenswright.confocal.bench import Setup
 from lenswright.confocal.library import Library
 from lenswright.confocal.scans import Scans
 from lenswright.confocal.search import peak_centres
-from lenswright.confocal.spline import BY_DIAMETER, BY_FOCUS, BY_W040, CURVE, W_LIMIT
+from lenswright.confocal.spline import BY_DIAMETER, BY_FOCUS, BY_PINHOLE, BY_W040, CURVE, W_LIMIT
 from lenswright.errors import FileError, InputError, MeasurementError
 from lenswright.files import PathLike
 from lenswright.formats.tables import read_table
@@ -80,7 +80,8 @@ def calibrate(
         worst = list(standards)[state.smoothness.argmax()]
         raise MeasurementError(
             f"No diameter and pinhole explain the curve of {worst}. Check its listed w040, that it "
-            "is not astigmatic, the focal length, the wavelength and the direction of z."
+            "is not astigmatic, the focal length, the wavelength, the apodisation and the "
+            "direction of z."
         )
     covariance = np.linalg.inv(state.normal)
     diameter, squared = np.sqrt(np.diag(covariance))
@@ -139,7 +140,7 @@ class _Standards:
             rows = library.derivatives(z, w040, focus)
             misses = self.curves - background[:, None] - gain[:, None] * rows[:, CURVE]
             variance = (misses**2).sum(axis=1) / (count - 4) + 1e-8
-            slopes = gain[:, None, None] * rows[:, [BY_FOCUS, BY_W040, BY_DIAMETER, -1]]
+            slopes = gain[:, None, None] * rows[:, [BY_FOCUS, BY_W040, BY_DIAMETER, BY_PINHOLE]]
             design = np.hstack([np.ones_like(rows[:, :1]), rows[:, :1], slopes, misses[:, None]])
             gram = design @ design.transpose(0, 2, 1) / variance[:, None, None]
             gram[:, 3, 3] += self.sigma**-2

@@ -5,12 +5,16 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lenswright.arrays import Floats, Records
+from lenswright.arrays import Bools, Floats, Records
 from lenswright.compiled import available_threads
 from lenswright.confocal import solver
-from lenswright.confocal.flags import W040_RANGE, flag_bits
+from lenswright.confocal.bench import Setup
+from lenswright.confocal.evidence import FIT
+from lenswright.confocal.flags import W040_RANGE, flag_bits, own_flags
+from lenswright.confocal.gram import MODEL_ERROR, make_work
 from lenswright.confocal.library import Library
 from lenswright.confocal.noise import noise_growth
+from lenswright.confocal.pooling import share_astigmatism, shared_error
 from lenswright.confocal.results import NUMBERS, Results
 from lenswright.confocal.search import ASTIGMATISMS, PLACE_STEP, SCORE_ROWS, W040S, Bank
 from lenswright.errors import InputError
@@ -21,6 +25,7 @@ _MODES = {"auto": solver.WHERE_SEEN, "always": solver.ALWAYS, "never": solver.NE
 _MAX_DEPTHS = 2000
 _ALIVE = 60.0  # in χ². The best match to pure noise stays far below it.
 _BURIED = 0.2  # the residual, as a share of the peak, from which no value is given
+_TABLE_BIAS = 3e-4  # in waves. Scans without noise show the table's own error, which is smaller.
 _CHUNK, _SURVEY_VALUES = 250, 20_000
 
 
@@ -41,17 +46,17 @@ class Fitter:
         self._bank = _make_bank(library, z_um)
 
     def fit(self, curves: Floats) -> Records:
-        """A record of `solver.FIT` for each curve.
+        """A record of `FIT` for each curve.
 
         A sample is fitted first, for what the lenses show only together: how the noise grows,
-        and astigmatism too slight to see in one lens, which would still bias them all.
+        and astigmatism too slight to see in one lens, which would still bias them.
         """
         sample = curves[:: len(curves) // max(_SURVEY_VALUES // len(self.z_um), 30) + 1]
         sample = np.ascontiguousarray(sample)
         ceiling, growth, mode = _ceiling(curves), np.zeros(3), self._mode
         fits = self._run(sample, growth, ceiling, mode)
         clean = (fits["significance"] > 400) & (fits["clipped_by"] < 3) & (fits["missing"] == 0)
-        clean &= (fits["residual"] > 1.5 * solver.MODEL_ERROR) & (fits["smoothness"] < 6)
+        clean &= (fits["residual"] > 1.5 * MODEL_ERROR) & (fits["smoothness"] < 6)
         clean &= (np.abs(fits["w040"]) < W040_RANGE) & (fits["end_level"] < 0.9)
         # In a few coarse scans, a wrong set-up's residuals cannot be told from noise.
         fine = np.median(np.diff(self.z_um)) < self.library.setup.depth_um / 5
@@ -63,23 +68,28 @@ class Fitter:
                 fits = weighted
             else:
                 growth = np.zeros(3)
-        if mode == solver.WHERE_SEEN and _share_astigmatism(fits[clean]):
-            mode = solver.ALWAYS
-        done = len(sample) == len(curves) and mode == self._mode
-        return fits if done else self._run(curves, growth, ceiling, mode)
+        if len(sample) < len(curves) and not self._all_astigmatic(fits):
+            fits = self._run(curves, growth, ceiling, mode)
+        if self._all_astigmatic(fits):
+            fits = self._run(curves, growth, ceiling, solver.ALWAYS)
+        return fits
 
     def results(self, names: list[str], fits: Records, places: Floats | None = None) -> Results:
         """The fits with the set-up's own uncertainty added, and their flags."""
-        setup = self.library.setup
-        diameter = setup.diameter_sigma_um / setup.diameter_um
-        opening = setup.pinhole_sigma_airy_radii
-        pinhole = opening * (2 * setup.pinhole_airy_radii + opening)
+        setup, void = self.library.setup, _void(fits)
+        raised, sound = own_flags(fits, void, setup.depth_um)
+        stated, shown = _stated_error(setup), shared_error(fits[sound & ~raised["unexplained"]])
+
+        def variances(name: str) -> tuple[Floats, ...]:
+            by = fits[f"{name}_by"]
+            return fits[f"{name}_sigma"] ** 2, *((by @ e * by).sum(1) for e in (stated, shown))
 
         def sigma(name: str) -> Floats:
-            a, b = diameter * fits[f"{name}_by_diameter"], pinhole * fits[f"{name}_by_pinhole"]
-            variance = fits[f"{name}_sigma"] ** 2 + a * a + b * b + 2 * setup.correlation * a * b
-            return np.asarray(np.sqrt(variance))
+            own, *from_setup = variances(name)
+            return np.asarray(np.sqrt(own + np.maximum(*from_setup)))
 
+        own, allowed, found = variances("w040")
+        raised["unexplained"] |= found > own + 9 * allowed + _TABLE_BIAS**2
         squared, spread = fits["squared"], 1.96 * np.abs(fits["squared_sigma"])
         size = np.where(np.isnan(spread), np.nan, np.sqrt(squared))
         # The fit is linear in the square, so the interval's lower side is the longer.
@@ -89,27 +99,23 @@ class Fitter:
             *(size, np.maximum(size - lower, upper - size) / 1.96),
             *(fits["height"], fits["residual"]),
         )
-        void = (fits["significance"] < _ALIVE) | ~(fits["residual"] < _BURIED)
-        bits = flag_bits(fits, void, values[1], setup.depth_um)
+        bits = flag_bits(fits, raised, void, sound)
         numbers = {n: np.where(void, np.nan, v) for n, v in zip(NUMBERS, values, strict=True)}
-        return Results(names, **numbers, flag_bits=bits, places=places)
+        return Results(names, **numbers, flag_bits=bits, places=places, calibrated=setup.calibrated)
+
+    def _all_astigmatic(self, fits: Records) -> bool:
+        if self._mode != solver.WHERE_SEEN:
+            return False
+        _, sound = own_flags(fits, _void(fits), self.library.setup.depth_um)
+        return share_astigmatism(fits[sound & (fits["smoothness"] < 6)])
 
     def _run(self, curves: Floats, growth: Floats, ceiling: float, mode: int) -> Records:
-        table, fits = self.library.table, np.zeros(len(curves), solver.FIT)
+        table, fits = self.library.table, np.zeros(len(curves), FIT)
 
         def work(start: int) -> None:
-            part, scratch = slice(start, start + _CHUNK), solver.make_work(table, len(self.z_um))
-            solver.fit_curves(
-                table,
-                self._bank,
-                self.z_um,
-                curves[part],
-                growth,
-                ceiling,
-                mode,
-                scratch,
-                fits[part],
-            )
+            part, scratch = slice(start, start + _CHUNK), make_work(table, len(self.z_um))
+            scans = self.z_um, curves[part], growth, ceiling
+            solver.fit_curves(table, self._bank, *scans, mode, scratch, fits[part])
 
         with ThreadPoolExecutor(available_threads()) as pool:
             list(pool.map(work, range(0, len(curves), _CHUNK)))
@@ -123,6 +129,20 @@ class Fitter:
         return noise_growth(self.z_um, shapes, residuals / fits["height"][:, None])
 
 
+def _void(fits: Records) -> Bools:
+    """The fits that give no value."""
+    return np.asarray((fits["significance"] < _ALIVE) | ~(fits["residual"] < _BURIED))
+
+
+def _stated_error(setup: Setup) -> Floats:
+    """The covariance of the shared values that a calibration leaves."""
+    opening = setup.pinhole_sigma_airy_radii
+    pinhole = opening * (2 * setup.pinhole_airy_radii + opening)
+    sigmas = np.array([0, setup.diameter_sigma_um / setup.diameter_um, pinhole, 0])
+    correlations = np.where(np.eye(len(sigmas)), 1, setup.correlation)
+    return np.asarray(np.outer(sigmas, sigmas) * correlations)
+
+
 def _ceiling(curves: Floats) -> float:
     """The highest value of all, if some curve has it twice. One sample may then be clipped too."""
     top = curves.max(where=np.isfinite(curves), initial=-np.inf)
@@ -134,14 +154,6 @@ def _leaves_only_noise(fits: Records) -> bool:
     slack = 1 / np.sqrt(len(fits))
     white = np.median(fits["smoothness"]) < 0.1 + 3 * slack
     return bool(white and np.median(fits["setup_gain"]) < 2 + 8 * slack)
-
-
-def _share_astigmatism(fits: Records) -> bool:
-    """Whether most lenses show it, or those that do not show it alone lean that way together."""
-    scores = fits["astigmatism_score"][np.isnan(fits["squared_sigma"])]
-    if len(fits) < 8 or len(scores) < 0.25 * len(fits):
-        return len(fits) >= 8
-    return bool(np.median(scores) > max(4.5 / np.sqrt(len(scores)), 0.35))
 
 
 def _make_bank(library: Library, z: Floats) -> Bank:

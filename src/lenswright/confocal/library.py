@@ -23,7 +23,7 @@ from lenswright.files import write_file
 
 _STEPS_PER_DEPTH, _DEPTHS = 8, 48
 _ASTIGMATISM_TERMS, _W040_NODES = 10, 28
-_DIAMETER_STEP, _PINHOLE_STEP = 1e-3, 1e-2
+_DIAMETER_STEP, _PINHOLE_STEP, _APODISATION_STEP = 1e-3, 1e-2, 1e-2
 
 
 class Library:
@@ -48,9 +48,9 @@ class Library:
     def derivatives(
         self, z_um: Floats, w040: ArrayLike, focus_um: ArrayLike = 0, astigmatism: ArrayLike = 0
     ) -> Floats:
-        """Shaped (lens, 6, z): the curve, then its derivatives.
+        """Shaped (lens, 7, z): the curve, then its derivatives.
 
-        Those are by focus, w040, astigmatism², log(diameter) and pinhole².
+        Those are by focus, w040, astigmatism², log(diameter), pinhole² and apodisation.
         """
         values = np.broadcast_arrays(np.atleast_1d(w040), focus_um, np.square(astigmatism))
         order = np.argsort(z_um)
@@ -90,7 +90,7 @@ def _code_version() -> bytes:
 
 
 def _tabulate(setup: Setup, z: Floats, terms: int) -> NDArray[np.float32]:
-    """Planes over (w040, t): a series in astigmatism², then two slopes by the set-up."""
+    """Planes over (w040, t): a series in astigmatism², then three slopes by the set-up."""
     from scipy.ndimage import spline_filter1d
 
     w040 = np.linspace(-W_EDGE, W_EDGE, round(2 * W_EDGE / W_STEP) + 1)
@@ -116,6 +116,8 @@ def _tabulate(setup: Setup, z: Floats, terms: int) -> NDArray[np.float32]:
         planes += list(np.tensordot(inverse, np.array([plain, *others]), 1)[1:])
     wider = round_lens(diameter_um=setup.diameter_um * (1 + _DIAMETER_STEP))
     opened = round_lens(pinhole_airy_radii=np.sqrt(setup.pinhole_airy_radii**2 + _PINHOLE_STEP))
+    tapered = round_lens(apodisation=setup.apodisation + _APODISATION_STEP)
     planes += [(wider - plain) / _DIAMETER_STEP, (opened - plain) / _PINHOLE_STEP]
+    planes.append((tapered - plain) / _APODISATION_STEP)
     table = np.array(planes) / plain[len(w040) // 2].max()
     return np.asarray(spline_filter1d(spline_filter1d(table, axis=1), axis=2), np.float32)

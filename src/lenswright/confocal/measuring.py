@@ -62,11 +62,15 @@ def _by_network(network: Network, library: Library, curves: Floats, fitted: Resu
         curves[lens] = np.interp(z, z[known], curves[lens, known])
     w040 = np.full(len(curves), np.nan)
     w040[alive] = network.estimates(curves[alive]).mean(axis=0)
-    # It reads the same curve as the fit, so it can be no surer.
-    sigma = np.maximum(network.sigma(library, fitted.w040, fitted.residual), fitted.w040_sigma)
+    sigma = network.sigma(library, fitted.w040, fitted.residual, fitted.focus_um[~fitted.doubtful])
+    sigma = np.maximum(sigma, fitted.w040_sigma)  # it reads the same curve, so it can be no surer
     margin = 0.01 + 2 * fitted.w040_sigma
     outside = (fitted.w040 < low - margin) | (fitted.w040 > high + margin)
-    misled = ~outside & (np.abs(w040 - fitted.w040) > 4 * sigma)
+    apart = np.abs(w040 - fitted.w040)
+    misled = ~outside & (apart > 4 * sigma)
     bits = fitted.flag_bits | BITS["out_of_range"] * outside | BITS["unexplained"] * misled
-    sigma = np.where(outside | misled, np.hypot(sigma, w040 - fitted.w040), sigma)
+    # Four of its sigmas must reach all that the fit finds plausible.
+    sigma = np.maximum(sigma, (apart + 3.5 * fitted.w040_sigma) / 4)
+    untaught = outside | misled | (fitted.astigmatism > 0)
+    sigma = np.where(untaught, np.hypot(sigma, apart), sigma)
     return replace(fitted, w040=w040, w040_sigma=sigma, flag_bits=bits)

@@ -96,11 +96,11 @@ class Network:
             outputs.append(_sigmoid(hidden @ self.output[:-1] + self.output[-1]))
         return np.asarray(low + (np.array(outputs, float) - _LOW) * (high - low) / (_HIGH - _LOW))
 
-    def sigma(self, library: Library, w040: Floats, noise: Floats) -> Floats:
-        """The error that it makes on simulated curves of this aberration and relative noise."""
+    def sigma(self, library: Library, w040: Floats, noise: Floats, foci_um: Floats) -> Floats:
+        """Its error on simulated round lenses of this w040 and relative noise, with such foci."""
         random, levels = np.random.default_rng(0), np.linspace(*self.w040_range, 41)
         true = np.repeat(levels, 50)
-        focus = self.focus_um + library.setup.depth_um * random.uniform(-0.25, 0.25, len(true))
+        focus = random.choice(foci_um if len(foci_um) else [self.focus_um], len(true))
         curves = library.curves(self.z_um, true, focus)
         curves /= curves.max(axis=1, keepdims=True)
         clean = self.estimates(curves).mean(axis=0)

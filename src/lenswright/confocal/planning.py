@@ -34,9 +34,7 @@ def plan(setup: Setup, z_um: Floats, noise: float) -> list[Precision]:
     fitter, w040 = Fitter(library, z_um), np.linspace(-1, 1, 9)
     rows = _relative_rows(library, z_um, w040, 0)
     shifts = np.linalg.pinv(rows[:, : BY_W040 + 2].transpose(0, 2, 1))[:, BY_W040 + 1]
-    by_diameter, by_pinhole = (
-        (shifts[:, None] * rows[:, [BY_DIAMETER + 1, BY_PINHOLE + 1]]).sum(2).T
-    )
+    by_diameter, by_pinhole = ((shifts * rows[:, k + 1]).sum(1) for k in (BY_DIAMETER, BY_PINHOLE))
     opened = (setup.pinhole_airy_radii + 0.1) ** 2 - setup.pinhole_airy_radii**2
     bounds = [cramer_rao(library, z_um, w040, noise, astigmatic=free) for free in (False, True)]
     focus = np.diff(z_um).max() * np.linspace(-0.5, 0.5, _TRIALS)

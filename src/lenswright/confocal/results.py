@@ -17,8 +17,8 @@ FLAGS = {
     "cut_off": "The scan ends above half of the peak. Move or lengthen it.",
     "saturated": "The top of the peak is clipped, and was left out. Shorten the exposure.",
     "out_of_range": "The aberration is beyond the method's range, so the value may be wrong.",
-    "unexplained": "The set-up does not explain this curve. Check the pinhole, the diameter and "
-    "the direction of z, or calibrate.",
+    "unexplained": "The set-up does not explain this curve. Check the pinhole, the diameter, the "
+    "apodisation and the direction of z, or calibrate.",
     "missing_samples": "Some cells held no number, and were left out.",
 }
 BITS = {name: 1 << place for place, name in enumerate(FLAGS)}
@@ -49,6 +49,7 @@ class Results:
     residual: Floats  # RMS, as a share of the height
     flag_bits: Ints
     places: Floats | None = None
+    calibrated: bool = False  # if not, the sigmas leave out errors in the set-up that no scan shows
 
     def __len__(self) -> int:
         return len(self.names)
@@ -58,12 +59,16 @@ class Results:
         arrays = (np.concatenate([getattr(p, n) for p in parts]) for n in (*NUMBERS, "flag_bits"))
         places = [part.places for part in parts if part.places is not None]
         names = [name for part in parts for name in part.names]
-        values: list[Any] = [*arrays, np.concatenate(places) if places else None]
+        values: list[Any] = [
+            *arrays,
+            np.concatenate(places) if places else None,
+            parts[0].calibrated,
+        ]
         return cls(names, *values)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return ("lens", *NUMBERS, *(() if self.places is None else PLACES), "flags")
+        return ("lens", *NUMBERS, *(() if self.places is None else PLACES), "calibrated", "flags")
 
     def flags(self, lens: int) -> tuple[str, ...]:
         return tuple(_NAMES[self.flag_bits[lens]])
@@ -84,6 +89,7 @@ class Results:
         if self.places is not None:
             places = self.places[lenses].T
             lists += [*places[:2].astype(int).tolist(), *places[2:].round(2).tolist()]
+        lists.append([self.calibrated] * len(lenses))
         lists.append([list(_NAMES[bits]) for bits in self.flag_bits[lenses].tolist()])
         columns = self.columns
         return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))

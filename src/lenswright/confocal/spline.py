@@ -12,7 +12,8 @@ from lenswright.compiled import inner, kernel
 W_EDGE, W_LIMIT, W_STEP = 2.4, 2.2, 0.05
 MAX_SQUARED = 0.25  # of the astigmatism, whose sign does not show
 # The rows that `look_up` fills. The first three are all that a round lens's fit needs.
-CURVE, BY_FOCUS, BY_W040, BY_SQUARED, BY_DIAMETER, BY_PINHOLE = range(6)
+ROWS = 7
+CURVE, BY_FOCUS, BY_W040, BY_SQUARED, BY_DIAMETER, BY_PINHOLE, BY_APODISATION = range(ROWS)
 
 
 class Table(NamedTuple):
@@ -75,7 +76,7 @@ def look_up(
     lines: NDArray[np.float32],
     out: Floats,
 ) -> None:
-    """Fill the first `rows` rows of `out`, at rising z. `lines` is scratch space, (6, t).
+    """Fill the first `rows` rows of `out`, at rising z. `lines` is scratch space, (ROWS, t).
 
     The table is first reduced to lines along t, in vector loops, and then read at each z.
     """
@@ -91,7 +92,8 @@ def look_up(
     # Term k of the series is the Chebyshev T_k(x) − T_k(−1), so a round lens needs term 0 alone.
     x = 2 * squared / MAX_SQUARED - 1
     before, value, slope_before, slope = x, 1.0, 1.0, 0.0
-    for term in range(len(planes) - 2 if squared > 0 or rows > BY_SQUARED else 1):
+    terms = len(planes) - (ROWS - BY_DIAMETER)
+    for term in range(terms if squared > 0 or rows > BY_SQUARED else 1):
         if term == 0 or squared > 0:
             scale = value - (1 - 2 * (term % 2)) if term else 1.0
             _add_plane(planes[term], row, weights, scale, lines[CURVE, :count], start)
@@ -103,7 +105,9 @@ def look_up(
         slope_before, slope = slope, 2 * value + 2 * x * slope - slope_before
         before, value = value, 2 * x * value - before
     for line in range(BY_DIAMETER, rows):
-        _add_plane(planes[len(planes) + line - 6], row, weights, 1.0, lines[line, :count], start)
+        _add_plane(
+            planes[terms + line - BY_DIAMETER], row, weights, 1.0, lines[line, :count], start
+        )
 
     for k in range(len(z)):
         place, stretch = _place(table, z[k] - focus)
@@ -122,9 +126,9 @@ def look_up(
 
 @kernel
 def curves(table: Table, z: Floats, lenses: Floats) -> Floats:
-    """All six rows for each lens's (w040, focus, astigmatism²)."""
-    out = np.empty((len(lenses), 6, len(z)))
-    lines = np.empty((6, table.planes.shape[2]), np.float32)
+    """All rows for each lens's (w040, focus, astigmatism²)."""
+    out = np.empty((len(lenses), ROWS, len(z)))
+    lines = np.empty((ROWS, table.planes.shape[2]), np.float32)
     for k in range(len(lenses)):
-        look_up(table, z, lenses[k, 0], lenses[k, 1], lenses[k, 2], 6, lines, out[k])
+        look_up(table, z, lenses[k, 0], lenses[k, 1], lenses[k, 2], ROWS, lines, out[k])
     return out
