@@ -41,7 +41,7 @@ def test_measure_goes_on_past_a_bad_frame(simulated, tmp_path):
     assert done.exit_code == 1
     assert set(bad) == {"file", "error"} and "truncated" in bad["error"]
     assert [good["sphere"], good["cylinder"]] == approx([-7, 1], abs=0.01)
-    assert good["axis_deg"] == approx(120, abs=0.3)
+    assert good["axis_deg"] == approx(120, abs=0.3) and good["calibrated"] is False
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert rows[0]["file"] == "'=<b>.png" and float(rows[1]["sphere"]) == good["sphere"]
     page = (tmp_path / "out.html").read_text()
@@ -55,7 +55,8 @@ def test_the_table_is_in_prescription_style():
 
 
 def test_judge_tells_a_production_line_by_its_status(tmp_path):
-    assert run("judge", "--orders", "truth.csv", *BENCH).exit_code == 0
+    passed = run("judge", "--orders", "truth.csv", *BENCH)
+    assert passed.exit_code == 0 and "not calibrated" in passed.stdout
     assert run("judge", "lens-3.png", "--order", "-2.25", *BENCH).exit_code == 3
     assert run("judge", "lens-3.png", "--order", "-2.13", *BENCH).exit_code == 4
     assert run("judge", "absent.png", "--order", "-2", *BENCH).exit_code == 1
@@ -68,6 +69,7 @@ def test_calibrate_writes_a_bench_that_measure_reads(tmp_path):
     assert run("calibrate", "truth.csv", *BENCH, "--out", tmp_path / "b.toml").exit_code == 0
     done = run("measure", "lens-2.png", "--bench", tmp_path / "b.toml", *BENCH[2:], "--json")
     assert json.loads(done.stdout)["sphere"] == approx(9, abs=0.01)
+    assert json.loads(done.stdout)["calibrated"] is True
 
 
 def test_the_marker_distance_follows_the_geometry():

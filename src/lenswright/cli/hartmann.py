@@ -37,6 +37,7 @@ BackRadius = Annotated[
 ]
 # Status 1 is bad input, and 2 a mistyped command.
 _STATUS = {"error": 1, "fail": 3, "undecided": 4}
+_UNCALIBRATED = "The bench is not calibrated, so the intervals leave out errors in its distances."
 
 
 @app.command()
@@ -92,7 +93,7 @@ def measure(
         for flag in sorted(seen & set(FLAGS)):
             typer.echo(f"{flag}: {FLAGS[flag]}")
         if not geometry.calibrated:
-            typer.echo("The bench is not calibrated, so ± leaves out errors in its distances.")
+            typer.echo(_UNCALIBRATED)
     if csv:
         write_file(csv, csv_text([header, *rows]), overwrite=overwrite)
     if report:
@@ -134,7 +135,8 @@ def judge(
         raise InputError("Give either frames and --order, or --orders alone.")
     files = [Path(str(lens.frame)) for lens in lenses]
     forms = [hartmann.LensForm(**common | one.form.model_dump(exclude_none=True)) for one in lenses]
-    results = _results(hartmann.Bench.load(bench), reference, files, forms, as_json)
+    geometry = hartmann.Bench.load(bench)
+    results = _results(geometry, reference, files, forms, as_json)
     outcomes: Counter[str] = Counter()
     for file, lens, result in zip(files, lenses, results, strict=True):
         row: dict[str, Any] = {"file": str(file)}
@@ -149,6 +151,8 @@ def judge(
         outcomes[outcome] += 1
         line = f"{outcome.upper():<9}  {file}  {'; '.join(reasons)}".rstrip()
         typer.echo(json.dumps(row) if as_json else line)
+    if not (as_json or geometry.calibrated):
+        typer.echo(_UNCALIBRATED)
     raise typer.Exit(next((status for name, status in _STATUS.items() if outcomes[name]), 0))
 
 
@@ -163,7 +167,8 @@ def tolerances() -> None:
 def _results(
     bench: "Bench", reference: Path, files: list[Path], forms: "list[LensForm]", as_json: bool
 ) -> "Iterator[Measurement | LenswrightError]":
-    from lenswright.hartmann.focimeter import Focimeter, in_parallel
+    from lenswright.hartmann.focimeter import Focimeter
+    from lenswright.hartmann.frames import in_parallel
 
     try:
         focimeter = Focimeter(bench, reference)

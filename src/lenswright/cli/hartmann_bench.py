@@ -60,7 +60,7 @@ def simulate(
     from lenswright import hartmann
     from lenswright.files import write_file
     from lenswright.formats.images import write_png
-    from lenswright.hartmann.focimeter import in_parallel
+    from lenswright.hartmann.frames import in_parallel
     from lenswright.hartmann.listing import lens_list_text
     from lenswright.hartmann.simulator import DEFAULT_BENCH, random_lens, stock_lens
 

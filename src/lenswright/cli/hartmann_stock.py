@@ -50,7 +50,7 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Name each frame's stock lens. Status 1 if a frame is refused."""
-    from lenswright.hartmann.focimeter import in_parallel
+    from lenswright.hartmann.frames import in_parallel
     from lenswright.hartmann.stock import StockClassifier
 
     classifier, files = StockClassifier.load(model), frame_files(frames)

@@ -9,7 +9,8 @@ import numpy as np
 from lenswright.arrays import Floats
 from lenswright.errors import LenswrightError, MeasurementError
 from lenswright.hartmann.bench import Bench
-from lenswright.hartmann.focimeter import Focimeter, Frame, in_parallel
+from lenswright.hartmann.focimeter import Focimeter
+from lenswright.hartmann.frames import Frame, in_parallel
 from lenswright.hartmann.listing import KnownLens
 
 # How well a drawing gives the support's height. It counts only where the lenses say little.

@@ -1,28 +1,20 @@
 """From a camera frame to a prescription with its uncertainty."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from lenswright.arrays import Bools, Floats
-from lenswright.compiled import available_threads
 from lenswright.errors import LenswrightError, MeasurementError
-from lenswright.files import PathLike
-from lenswright.formats.images import Image, as_image, read_image
+from lenswright.formats.images import Image
 from lenswright.hartmann.bench import Bench, LensForm
+from lenswright.hartmann.frames import Frame, in_parallel, load_frame
 from lenswright.hartmann.measurement import Measurement, Spots
 from lenswright.hartmann.plate import Plate
 from lenswright.hartmann.wavefront import MIN_SPOTS, Wavefront, fit_wavefront
 from lenswright.spots.grid import SpotGrid, count_saturated, find_grid
 from lenswright.spots.lattice import median, smooth_trend
-
-Frame: TypeAlias = PathLike | Image
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Shares of the spots' pixels at the sensor's ceiling.
 _SATURATION_FLAGGED, _SATURATION_REFUSED = 0.05, 0.5
@@ -116,6 +108,7 @@ class Focimeter:
         return Measurement(
             **values,
             flags=tuple(name for name, applies in raised.items() if applies),
+            calibrated=bench.calibrated,
             spots_found=len(paired),
             spots_used=int(fit.used.sum()),
             pitch_px=grid.pitch_px,
@@ -180,33 +173,6 @@ class Focimeter:
             "prism_y_sigma": float(prism_sigma[1]),
             "vertex_gap": float(1e3 * gap),
         }
-
-
-def load_frame(frame: Frame) -> Image:
-    """A frame from its file, or from an array."""
-    return read_image(frame) if isinstance(frame, str | os.PathLike) else as_image(frame)
-
-
-def in_parallel(
-    work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[Result | LenswrightError]:
-    """Results in order, with only a few items under way at once, so that memory stays level."""
-
-    def attempt(item: Item) -> Result | LenswrightError:
-        try:
-            return work(item)
-        except LenswrightError as error:
-            return type(error)(*error.args)  # without the traceback, which holds the frame
-
-    threads = available_threads()
-    waiting: deque[Future[Result | LenswrightError]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            waiting.append(pool.submit(attempt, item))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
 
 
 def _find_spots(image: Image, pitch_px: float) -> SpotGrid:

@@ -51,6 +51,7 @@ class Measurement:
     prism_x_sigma: float | None
     prism_y_sigma: float | None
     flags: tuple[str, ...]
+    calibrated: bool  # if not, the sigmas leave out errors in the bench's distances
     spots_found: int
     spots_used: int
     pitch_px: float

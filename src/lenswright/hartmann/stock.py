@@ -14,7 +14,7 @@ from lenswright.arrays import Floats, Ints
 from lenswright.errors import FileError, InputError, LenswrightError, MeasurementError
 from lenswright.files import PathLike, read_text, write_file
 from lenswright.formats.images import image_files
-from lenswright.hartmann.focimeter import Frame, in_parallel, load_frame
+from lenswright.hartmann.frames import Frame, in_parallel, load_frame
 
 Method: TypeAlias = Literal["svm", "knn"]
 
