@@ -124,10 +124,7 @@ def _raster(content: bytes, path: PathLike) -> Any:
 
 
 def _fits(content: bytes, path: PathLike) -> Any:
-    try:
-        from astropy.io import fits
-    except ImportError:
-        raise FileError(f"{path} is a FITS file. To read it: pip install astropy") from None
+    from astropy.io import fits
 
     with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(content)) as units:
         for unit in units:

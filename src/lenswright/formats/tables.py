@@ -109,20 +109,14 @@ def split_cells(line: str, separator: str) -> list[str]:
     return next((row.cells for row in _rows([line], separator)), [])
 
 
-def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """Rows as CSV lines. Text that a spreadsheet would run as a formula gets a leading quote."""
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for row in rows:
-        writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])
-        yield line.getvalue()
-        line.seek(0)
-        line.truncate()
-
-
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """Rows as a CSV file's content. Pass numbers as numbers, and None for an empty cell."""
-    return "".join(csv_lines(rows))
+    """Rows as a CSV file's content. Pass numbers as numbers, and None for an empty cell.
+
+    Text that a spreadsheet would run as a formula gets a leading quote.
+    """
+    text = io.StringIO()
+    csv.writer(text).writerows([_as_text(c) if isinstance(c, str) else c for c in r] for r in rows)
+    return text.getvalue()
 
 
 def _as_text(cell: str) -> str:
