@@ -97,6 +97,13 @@ def test_intervals_hold_under_shot_noise(setup, z, scan):
     assert results.doubtful.sum() <= 2
 
 
+def test_dead_lenses_are_named_among_lenses_with_shot_noise(setup, z, scan):
+    light = 1e6 * (scan(setup, z, W040, noise=0) - 0.015)
+    light[::10] = 5000
+    results = measure(Scans.of(z, np.random.default_rng(2).poisson(light)), setup)
+    assert np.array_equal(np.flatnonzero(results.flagged("dead")), np.arange(0, 1000, 10))
+
+
 @pytest.mark.parametrize("method", ["fit", "network"])
 def test_each_fault_is_flagged_by_name(setup, z, scan, method):
     good = scan(setup, z, -0.3)[0]

@@ -51,8 +51,9 @@ class Fitter:
         A sample is fitted first, for what the lenses show only together: how the noise grows,
         and astigmatism too slight to see in one lens, which would still bias them.
         """
-        sample = curves[:: len(curves) // max(_SURVEY_VALUES // len(self.z_um), 30) + 1]
-        sample = np.ascontiguousarray(sample)
+        # A regular stride could pick one column of an array.
+        chosen = np.random.default_rng(0).permutation(len(curves))
+        sample = curves[np.sort(chosen[: max(_SURVEY_VALUES // len(self.z_um), 30)])]
         ceiling, growth, mode = _ceiling(curves), np.zeros(3), self._mode
         fits = self._run(sample, growth, ceiling, mode)
         clean = (fits["significance"] > 400) & (fits["clipped_by"] < 3) & (fits["missing"] == 0)
@@ -71,7 +72,11 @@ class Fitter:
         if len(sample) < len(curves) and not self._all_astigmatic(fits):
             fits = self._run(curves, growth, ceiling, mode)
         if self._all_astigmatic(fits):
-            fits = self._run(curves, growth, ceiling, solver.ALWAYS)
+            mode = solver.ALWAYS
+            fits = self._run(curves, growth, ceiling, mode)
+        if growth.any():  # weights that follow a dead lens's noise would make a pattern of it
+            faint = ~(np.abs(fits["residual"]) < _BURIED / 2)
+            fits[faint] = self._run(curves[faint], np.zeros(3), ceiling, mode)
         return fits
 
     def results(self, names: list[str], fits: Records, places: Floats | None = None) -> Results:
