@@ -17,6 +17,7 @@ from lenswright.cli.archive import archive
 from lenswright.cli.convert import convert
 from lenswright.cli.design import design
 from lenswright.cli.explore import explore
+from lenswright.cli.serve import serve
 from lenswright.cli.tolerance import tolerance
 from lenswright.cli.train import train
 from lenswright.errors import LenswrightError
@@ -31,6 +32,7 @@ app.command()(design)
 app.command()(analyze)
 app.command()(tolerance)
 app.command()(convert)
+app.command()(serve)
 app.command()(explore)
 app.command()(train)
 app.command()(archive)
