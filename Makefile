@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test
+.PHONY: browser demo test
 
 demo: .venv/installed
 	$(BIN)/lenswright design examples/objective-20x.toml --out results/demo-$$(date +%Y%m%d-%H%M%S)
@@ -12,6 +13,12 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# The tests of the page are skipped without Chromium. This installs it on Debian.
+browser:
+	command -v "$${CHROMIUM:-chromium}" || { $(SUDO) apt-get update -qq && \
+		$(SUDO) apt-get install -qq --no-install-recommends chromium fonts-liberation; }
+	command -v "$${CHROMIUM:-chromium}"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
