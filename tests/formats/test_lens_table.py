@@ -104,6 +104,8 @@ def test_asphere_columns(tmp_path):
         ("r (in),d (mm),glass\n2,5,N-BK7\n-4,60\n", FileError, "Line 1 gives the unit in two"),
         ("r,d,index (e-line),v\n50,5,1.5,64\n-100,60\n", FileError, "for the e line"),
         ("r,d,ne,ve\n50,5,1.5,64\n-100,60\n", FileError, "for the e line"),
+        ("r,d,glass\n,5,N-BK7\n-100,60\n", FileError, "Line 2 has no radius"),
+        ("r,d\n50,5\n-100,60\n", FileError, "no glass"),
         ("Dear reader,\n", FileError, "no prescription"),
     ],
 )

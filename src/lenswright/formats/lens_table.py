@@ -159,6 +159,8 @@ def table_draft(table: Table) -> Draft:
         else:
             cells = reader.cells_by_place(row.cells, is_numbered)
         _add_row(reader, cells, is_last=row is rows[-1])
+    if not any(surface.glass or surface.untraceable for surface in draft.surfaces):
+        raise FileError(f"It has no glass. {_EXAMPLE}")
     return draft
 
 
@@ -216,6 +218,9 @@ def _add_row(reader: _Reader, cells: dict[str, str], *, is_last: bool) -> None:
     if surface == SurfaceDraft() and not re.search(r"\d", label) and not _is_named(label or "im"):
         raise FileError(f"Line {reader.line} is not a surface. Put # before a remark.")
     before, is_stop = draft.surfaces[-1], draft.stop == len(draft.surfaces)
+    has_shape = cells.get("radius") or cells.get("curvature") or label.startswith("im")
+    if surface.glass != before.glass and not has_shape:
+        raise FileError(f"Line {reader.line} has no radius. Write inf if the surface is flat.")
     is_plain = not (surface.curvature or surface.thickness or before.glass or is_stop)
     draft.add(surface)
     if is_last and not (is_plain or label.startswith("im")):
