@@ -10,10 +10,6 @@ from lenswright.files import PathLike, read_text, write_file
 from lenswright.formats.agf import read_agf
 from lenswright.formats.draft import chosen_configuration, finish
 from lenswright.formats.lens_json import check_format, lens_from_dict, lens_to_dict
-from lenswright.formats.lens_table import table_draft
-from lenswright.formats.seq_reader import seq_draft
-from lenswright.formats.seq_writer import seq_losses, seq_text
-from lenswright.formats.tables import read_table
 from lenswright.formats.zmx_reader import zmx_draft
 from lenswright.formats.zmx_writer import zmx_losses, zmx_text
 from lenswright.glass.catalog import Catalog, bundled
@@ -51,6 +47,8 @@ def write_lens(lens: Lens, path: PathLike, *, overwrite: bool = False) -> list[s
         case ".zmx":
             text, losses = zmx_text(lens), zmx_losses(lens)
         case ".seq":
+            from lenswright.formats.seq_writer import seq_losses, seq_text
+
             text, losses = seq_text(lens), seq_losses(lens)
         case ".json":
             text, losses = json.dumps(lens_to_dict(lens), indent=1) + "\n", []
@@ -79,12 +77,19 @@ def _catalog(stamps: tuple[tuple[Path, int, int], ...]) -> Catalog:
 
 def _read(path: PathLike, kind: str, catalog: Catalog, configuration: int | None) -> Lens:
     if kind in (".csv", ".tsv", ".txt"):
+        from lenswright.formats.lens_table import table_draft
+        from lenswright.formats.tables import read_table
+
         chosen_configuration(configuration, 1, 1, [])
         return finish(table_draft(read_table(path, max_mb=MAX_MB[kind])), catalog)
     text = read_text(path, max_mb=MAX_MB[kind]).removeprefix("\ufeff")
     if kind == ".json":
         return _json_lens(text, configuration)
-    return finish((zmx_draft if kind == ".zmx" else seq_draft)(text, configuration), catalog)
+    if kind == ".seq":
+        from lenswright.formats.seq_reader import seq_draft
+
+        return finish(seq_draft(text, configuration), catalog)
+    return finish(zmx_draft(text, configuration), catalog)
 
 
 def _json_lens(text: str, configuration: int | None) -> Lens:

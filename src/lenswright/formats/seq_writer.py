@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from lenswright.errors import LensError
 from lenswright.formats.glass_names import compact
@@ -155,11 +156,19 @@ def _glass_words(lens: Lens) -> tuple[dict[Glass, str], list[str]]:
 
 def _catalog_word(glass: Glass) -> str:
     """The glass's name in CODE V, if it is a catalog's and no other glass there has that name."""
-    catalog, name = bundled(), compact(glass.name)
+    name = compact(glass.name)
     if glass.maker not in _CODE_V_MAKERS or not name.isalnum():
         return ""
-    namesakes = [known for known in catalog.names(glass.maker) if compact(known) == name]
+    namesakes = _by_compact_name(glass.maker).get(name, [])
     if glass.name.upper() != name and len(namesakes) > 1:
         return ""
     is_known = glass.name.upper() in namesakes
     return f"{name}_{glass.maker.upper()}" if is_known else ""
+
+
+@cache
+def _by_compact_name(maker: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name in bundled().names(maker):
+        found.setdefault(compact(name), []).append(name)
+    return found
