@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lenswright.cli.lens_options import Aim, Catalogs, Configuration, Report, check_report
+from lenswright.cli.lens_options import (
+    Aim,
+    Catalogs,
+    Configuration,
+    Report,
+    announce_compiling,
+    check_report,
+)
 from lenswright.cli.measuring import Overwrite
 from lenswright.errors import InputError, LenswrightError
 
@@ -69,7 +76,6 @@ def analyze(
     """Analyse lens files: first order, spots, wavefront, MTF and more."""
     # Our matrices are small, and OpenBLAS's waiting threads would take cores from other files.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from lenswright.compiled import is_compiled
     from lenswright.files import write_file
     from lenswright.formats.lens_files import load_catalog
     from lenswright.trace.beam_kernels import trace_bundles
@@ -82,8 +88,7 @@ def analyze(
                 "Split them, or use --json."
             )
     load_catalog(catalog or ())
-    if not is_compiled(trace_bundles):
-        typer.echo("Compiling the ray tracer. This takes a few seconds, once.", err=True)
+    announce_compiling(trace_bundles)
     job = _Job(catalog or [], configuration, full_pupil, aim, as_json, keep=bool(report))
     analyses, errors = {}, {}
     for outcome in _each(job, files):

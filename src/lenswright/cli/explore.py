@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from lenswright.cli.lens_options import announce_compiling
+
 
 def explore(
     spec: Annotated[Path, Argument(help="A specification in TOML.")],
@@ -21,9 +23,11 @@ def explore(
     They are starting points on model glass. The specification must lie in the trained domain.
     """
     from lenswright.designer import exploration
+    from lenswright.generator.loss_kernel import score_lenses
     from lenswright.report.explore_folder import check_map_folder, save_exploration
 
     check_map_folder(out, overwrite=overwrite)
+    announce_compiling(score_lenses)
     found = exploration.explore(spec, model=model, threads=threads)
     save_exploration(found, out, overwrite=overwrite)
     sound = found.map.sound

@@ -1,5 +1,6 @@
 """Options that the commands which read lens files share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,13 @@ Aim = Annotated[
 Report = Annotated[
     Path | None, typer.Option(metavar="OUT.html", help="Write a page with every plot.")
 ]
+
+
+def announce_compiling(kernel: Callable[..., None]) -> None:
+    from lenswright.compiled import is_compiled
+
+    if not is_compiled(kernel):
+        typer.echo("Compiling the ray tracer. This takes a few seconds, once.", err=True)
 
 
 def check_report(report: Path, overwrite: bool) -> None:

@@ -14,6 +14,7 @@ from lenswright.cli.lens_options import (
     Catalogs,
     Configuration,
     Report,
+    announce_compiling,
     check_report,
 )
 from lenswright.cli.measuring import AsJson, Overwrite, Seed
@@ -68,7 +69,6 @@ def tolerance(
 
     from lenswright.analysis import tolerance as analysis
     from lenswright.analysis.tolerance_figures import tolerance_figures
-    from lenswright.compiled import is_compiled
     from lenswright.files import write_file
     from lenswright.formats.lens_files import read_lens
     from lenswright.report.tolerance_report import tolerance_report, tolerance_text
@@ -76,8 +76,7 @@ def tolerance(
 
     lens = read_lens(file, catalogs=catalog or (), configuration=configuration)
     lens = replace(lens, ray_aiming=True) if aim else lens
-    if not is_compiled(measure_builds):
-        typer.echo("Compiling the ray tracer. This takes a few seconds, once.", err=True)
+    announce_compiling(measure_builds)
     result = analysis.tolerance(
         lens, limits, trials=trials, seed=seed, threshold_waves=threshold, focus_gap=focus_gap
     )

@@ -165,7 +165,7 @@ def wavefront_map_chart(maps: WavefrontMap) -> Chart:
     panels = []
     for name, waves in zip(field_names(maps.over), maps.waves[:, 0], strict=True):
         low, high = (float(f.reduce(waves, axis=None, initial=0)) for f in (np.fmin, np.fmax))
-        title = f"{name}: {low:.2f} to {high:.2f} waves".replace("-", "−")
+        title = f"{name}: {low:z.2f} to {high:z.2f} waves".replace("-", "−")
         picture = Picture(waves, _BLUE_TO_RED, low, max(high, low + 1e-3))
         panels.append(Panel(span("Pupil x", -1, 1, 2), span("Pupil y", -1, 1, 2), [picture], title))
     return Chart(_wrapped(panels), *_SQUARE, grid=False)
@@ -182,7 +182,7 @@ def zernike_chart(zernike: Zernike) -> Chart:
 def seidel_chart(seidel: Seidel) -> Chart:
     """Each surface's share of each sum."""
     sums = vars(seidel)
-    keys = [Key(name.replace("_", " ").capitalize(), _series(i)) for i, name in enumerate(sums)]
+    keys = [Key(seidel_name(name), _series(i)) for i, name in enumerate(sums)]
     values = np.array(list(sums.values()))
     panel = _bars("Surface", 1, covering("Share (mm)", values), values, keys, "Seidel sums")
     return Chart([[panel]], 1100, 170, keys)
@@ -224,6 +224,10 @@ def illumination_chart(light: Illumination) -> Chart:
 def field_names(over: Coverage) -> list[str]:
     unit = "°" if over.field_kind == "angle" else " mm"
     return [f"{value:.4g}{unit}".replace("-", "−") for value in over.fields]
+
+
+def seidel_name(key: str) -> str:
+    return key.replace("_color", " colour").capitalize()
 
 
 def _series(number: int) -> str:

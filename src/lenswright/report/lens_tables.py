@@ -7,7 +7,7 @@ from typing import Any
 from lenswright.analysis.seidel import Seidel
 from lenswright.analysis.wavefront import FRINGE_TERMS, Zernike
 from lenswright.lens.prescription import Lens, Surface
-from lenswright.report.lens_charts import FIELD_LABELS, field_names
+from lenswright.report.lens_charts import FIELD_LABELS, field_names, seidel_name
 
 ABSENT = "n/a"
 _FIRST_ORDER = (
@@ -111,7 +111,7 @@ def seidel_table(seidel: Seidel) -> Table:
         for i, shares in enumerate(zip(*sums.values(), strict=True), 1)
     ]
     rows.append(["Sum", *(number(1e3 * shares.sum(), ".3f") for shares in sums.values())])
-    return Table(["Surface", *(name.replace("_", " ").capitalize() for name in sums)], rows)
+    return Table(["Surface", *map(seidel_name, sums)], rows)
 
 
 def zernike_table(zernike: Zernike) -> Table:

@@ -22,7 +22,8 @@ def curves_page(curves: dict[str, Floats], steps: int) -> str:
 def _panel(name: str, at: Floats, values: Floats, steps: int) -> Panel:
     # The first steps can be a thousand times worse than the rest, and would flatten the curve.
     settled = values[len(values) // 30 :]
-    margin = max(0.05 * float(np.ptp(settled)), 1e-6)
-    y = span("", values.min() - margin, settled.max() + margin)
-    line = Line(at / 1000, np.where(values <= y.high, values, np.nan), "#1f6fc5")
-    return Panel(span("Thousand steps", 0, steps / 1000), y, [line], name.capitalize())
+    margin = 0.05 * float(np.ptp(settled)) or 0.01  # a penalty may never leave 0
+    y = span("", values.min() - margin, settled.max() + margin, 5)
+    unit, label = (1000, "Thousand steps") if steps >= 10_000 else (1, "Step")
+    line = Line(at / unit, np.where(values <= y.high, values, np.nan), "#1f6fc5")
+    return Panel(span(label, 0, steps / unit), y, [line], name.capitalize())
