@@ -1,44 +1,36 @@
-"""The analyses against Optiland, for agreement and speed, and the command's own speed.
+"""The analyses on real lens files: against Optiland, against rays stopped one by one, and in bulk.
 
-python benchmarks/analysis.py FOLDER [agreement] [speed] [command]
+python benchmarks/analysis.py FOLDER [agreement] [vignetting] [bulk]
 
 FOLDER holds lens files, at any depth. Without a part's name, all three run.
 """
 
 import json
-import resource
-import subprocess
 import sys
-import tempfile
-import time
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import command, lens_files
 
-from lenswright.analysis.diffraction import mtf, psf, strehl
-from lenswright.analysis.field import distortion, field_curves
-from lenswright.analysis.sampling import gauss_pupil, hexapolar
-from lenswright.analysis.seidel import seidel
-from lenswright.analysis.spot import ray_fans, spot, spot_diagram
-from lenswright.analysis.wavefront import wavefront, wavefront_fans, wavefront_map, zernike
+from lenswright.analysis.apertures import vignetted
+from lenswright.analysis.diffraction import mtf
+from lenswright.analysis.field import distortion
+from lenswright.analysis.sampling import gauss_pupil, spectrum
+from lenswright.analysis.spot import spot
+from lenswright.analysis.wavefront import wavefront, wavefront_map
 from lenswright.errors import LenswrightError
-from lenswright.formats.lens_files import read_lens, write_lens
+from lenswright.formats.lens_files import read_lens
 from lenswright.lens.paraxial import first_order
 from lenswright.trace.rays import trace
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from known_lenses import in_optiland, triplet
+from known_lenses import in_optiland
 
 LENSES = 24
 GRID = 128  # Optiland's rays across the pupil, for its MTF
-
-
-def lens_files(folder):
-    return sorted(p for p in Path(folder).rglob("*") if p.suffix.lower() in (".zmx", ".seq"))
 
 
 def comparable(path):
@@ -104,97 +96,51 @@ def agreement(folder):
         print(f"{name:44}", *(f"{value:8.4f}" for value in reduce(rows, axis=0)))
 
 
-def best_ms(job, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return 1e3 * min(times)
+def stopped_one_by_one(lens, field):
+    """The share of the beam that clears every stated semi-diameter, and its RMS spot in µm."""
+    x, y = (one.ravel() for one in np.meshgrid((np.arange(32) + 0.5) / 32, np.arange(64) + 0.5))
+    x, y = (one[x * x + (y / 32 - 1) ** 2 <= 1] for one in (x, y / 32 - 1))
+    rays = trace(lens, x, y, fields=[field], hits=True)
+    rims = np.array([one.semi_diameter or np.inf for one in lens.surfaces], float)
+    rims[lens.stop - 1] *= np.inf if lens.ray_aiming else 1  # aimed rays define the stop
+    heights = np.hypot(rays.hits.x[1:-1, 0], rays.hits.y[1:-1, 0])
+    clear = (heights <= rims[:, None, None]).all(axis=0) & rays.passed[0]
+    weights = (spectrum(lens)[1][:, None] * clear)[clear]
+    x, y = rays.x[0][clear], rays.y[0][clear]
+    square = np.average(x * x + (y - np.average(y, weights=weights)) ** 2, weights=weights)
+    return clear[0].mean(), 1e3 * np.sqrt(square)
 
 
-def speed(_folder):
-    """CPU time on a triplet with three fields and wavelengths. Our lens is new in every call."""
-    from optiland import analysis
-    from optiland import wavefront as waves
-    from optiland.fileio import load_zemax_file
-    from optiland.mtf import FFTMTF
-    from optiland.psf import FFTPSF
-
-    lens = replace(triplet(), ray_aiming=False)
-    with tempfile.TemporaryDirectory() as folder:
-        write_lens(lens, Path(folder, "lens.zmx"))
-        optic = load_zemax_file(str(Path(folder, "lens.zmx")))
-    optic.ray_tracer.set_aiming("paraxial")  # its default, and its fastest
-    mono, sweep = lens.with_wavelengths([587.5618]), np.linspace(0, 20, 128)
-    x, y = hexapolar(100)
-    full = {"field": (0, 1), "wavelength": "primary"}
-    jobs = {
-        "30,301 rays": (
-            lambda o: o.trace_generic(0 * x, 0 * x + 1, x, y, 0.5875618),
-            lambda: trace(replace(mono), x, y, fields=[20], threads=1),
-        ),
-        "spot diagram": (analysis.SpotDiagram, lambda: spot_diagram(replace(lens))),
-        "ray fans": (analysis.RayFan, lambda: ray_fans(replace(lens), points=257)),
-        "wavefront fans": (waves.OPDFan, lambda: wavefront_fans(replace(lens), points=100)),
-        "wavefront map": (
-            lambda o: waves.Wavefront(o, num_rays=64, distribution="uniform"),
-            lambda: wavefront_map(replace(lens), points=64),
-        ),
-        "Zernike terms": (
-            lambda o: waves.ZernikeOPD(o, num_rings=9, **full),
-            lambda: zernike(replace(mono), [20]),
-        ),
-        "field curves": (analysis.FieldCurvature, lambda: field_curves(replace(lens), sweep)),
-        "distortion": (
-            lambda o: analysis.Distortion(o, wavelengths="primary"),
-            lambda: distortion(replace(lens), sweep),
-        ),
-        "Seidel sums": (lambda o: o.aberrations.seidels(), lambda: seidel(replace(lens))),
-        "Strehl ratio": (
-            lambda o: FFTPSF(o, **full).strehl_ratio(),
-            lambda: strehl(replace(mono), [20]),
-        ),
-        "PSF": (lambda o: FFTPSF(o, **full), lambda: psf(replace(mono), 20, points=257)),
-        "MTF": (
-            FFTMTF,
-            lambda: mtf(replace(mono), cycles_per_mm=np.linspace(0, 340, 64)),
-        ),
-    }
-    print("CPU ms for Optiland, for us, and the ratio")
-    for name, (theirs, ours) in jobs.items():
-        slow, fast = best_ms(partial(theirs, optic), 3), best_ms(ours, 9)
-        print(f"  {name:16}{slow:9.1f}{fast:9.2f}{slow / fast:7.0f}")
+def vignetting(folder):
+    rows = []
+    for path in lens_files(folder):
+        with suppress(LenswrightError, ZeroDivisionError):
+            lens = read_lens(path)
+            cut = vignetted(lens)
+            for before, after, rms in zip(lens.fields, cut.fields, spot(cut).rms_um, strict=True):
+                if before != after:
+                    areas = [(1 - f.compress_x) * (1 - f.compress_y) for f in (before, after)]
+                    ours = areas[1] / areas[0], rms
+                    rows.append(100 * abs(np.divide(ours, stopped_one_by_one(lens, before)) - 1))
+    print(f"{len(rows)} cut beams: the fitted ellipse's error in %, in area and in RMS spot")
+    for share in (50, 90, 99):
+        print(f"  {share}% within", *np.nanpercentile(rows, share, axis=0).round(1))
 
 
-def run(*arguments):
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    program = Path(sys.executable).with_name("lenswright")
-    done = subprocess.run([program, "analyze", *arguments], capture_output=True, text=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert "Traceback" not in done.stderr, done.stderr
-    cpu = sum(after[:2]) - sum(before[:2])
-    return done.stdout, f"{time.perf_counter() - start:.2f} s, {cpu:.2f} s of CPU"
-
-
-def command(folder):
+def bulk(folder):
     files = lens_files(folder)
-    output, took = run("--json", *files)
-    lines = [json.loads(line) for line in output.splitlines()]
+    took = command("analyze", "--json", *files, statuses=(0, 1))
+    lines = [json.loads(line) for line in took.output.splitlines()]
     read = [line for line in lines if "error" not in line]
     refused = sum("Only rotationally symmetric" in line.get("error", "") for line in lines)
     print(f"{len(files)} files: {took}. {len(read)} analysed, {refused} refused by their kind.")
     for key in ("rms_spot_um", "rms_wavefront_waves", "strehl"):
         whole = sum(all(field[key] is not None for field in line["fields"]) for line in read)
         print(f"  {key} at every field: {whole}")
-    typical = sorted(read, key=lambda line: line["surfaces"])[len(read) // 2]
-    print(f"One file of {typical['surfaces']} surfaces:", run("--json", typical["file"])[1])
-    with tempfile.TemporaryDirectory() as out:
-        print("Its report:", run(typical["file"], "--report", Path(out, "report.html"))[1])
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (agreement, speed, command)}
+    parts = {part.__name__: part for part in (agreement, vignetting, bulk)}
     for name in sys.argv[2:] or parts:
         parts[name](sys.argv[1])

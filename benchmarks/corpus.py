@@ -9,7 +9,6 @@ written in each format, read again, and its rays compared.
 import argparse
 import csv
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +16,6 @@ import numpy as np
 
 from lenswright.errors import LenswrightError
 from lenswright.formats.lens_files import read_lens, write_lens
-from lenswright.glass.catalog import bundled
 from lenswright.lens.prescription import Lens
 from lenswright.trace.rays import trace
 
@@ -56,18 +54,13 @@ def main() -> None:
         if detail and given.list:
             print(f"{outcome}\t{name}\t{detail}")
 
-    start = time.process_time()
-    bundled()
-    print(f"Loading the glass table: {(time.process_time() - start) * 1000:.1f} ms of CPU time")
     lenses = {}
-    start = time.process_time()
     for row in rows:
         try:
             lenses[row["file"]] = read_lens(given.folder / row["file"])
         except LenswrightError as error:
             kind = "untraceable" if "can be traced" in str(error) else type(error).__name__
             count(f"refused, {kind}", row["file"], str(error).partition(": ")[2])
-    print(f"Reading {len(rows)} files: {time.process_time() - start:.2f} s of CPU time")
 
     with tempfile.TemporaryDirectory() as folder:
         for row in rows:

@@ -1,0 +1,77 @@
+"""The design job."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from timing import command, duration, markdown
+
+import lenswright as lw
+from suite import ROOT, Command, Function, Section
+from suite.runner import settled
+
+_DOUBLET, _CAMERA = (ROOT / "examples" / name for name in ("cemented-doublet", "camera-35mm"))
+_OUT = ("--out", "designs", "--overwrite")
+
+
+def as_toml(spec):
+    values = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    values |= {f"limits.{key}": value for key, value in values.pop("limits", {}).items()}
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items())
+
+
+def random_specifications(options):
+    """The command at its default effort, with its files and report."""
+    from lenswright.designer.random_specs import random_spec
+
+    random, runs = np.random.default_rng(options.seed), []
+    for _ in range(3 if options.quick else 30):
+        spec = random_spec(random)
+        Path("spec.toml").write_text(as_toml(spec))
+        lw.Spec.load("spec.toml")  # so that status 1 can only mean that no lens was found
+        run = settled(partial(command, "design", "spec.toml", *_OUT, statuses=(0, 1)))
+        runs.append((spec.max_elements, run.status == 0, run.time.wall, run.megabytes))
+    table, rows = np.array(runs), []
+    for fewest, most in ((1, 4), (5, 8), (9, 12), (1, 12)):
+        counts, solved, seconds, peaks = table[(fewest <= table[:, 0]) & (table[:, 0] <= most)].T
+        if len(counts):
+            times = map(duration, (np.median(seconds), seconds.max()))
+            peak = f"{peaks.max():.0f}"
+            rows.append([f"{fewest} to {most}", len(counts), int(solved.sum()), *times, peak])
+    header = ["Elements", f"Drawn from seed {options.seed}", "Solved", "Median", "Slowest", "MB"]
+    return markdown(header, rows)
+
+
+def saving(_):
+    result = lw.design(f"{_CAMERA}.toml", time=0.3)
+    return partial(lw.save_designs, result, "saved", overwrite=True)
+
+
+SECTION = Section(
+    "Design",
+    "No peer searches from a specification alone. `benchmarks/kernel.py` compares one iteration.",
+    commands=[
+        Command(
+            "`lenswright design`, a doublet",
+            "",
+            lambda _: ["design", f"{_DOUBLET}.toml", *_OUT],
+            compiles=True,
+        ),
+        Command(
+            "`lenswright design`, six elements",
+            "5 designs",
+            lambda scale: ["design", f"{_CAMERA}.toml", "--count", 5 * scale, *_OUT],
+        ),
+        Command(
+            "`lenswright archive`",
+            "1 specification",
+            lambda scale: ["archive", "a.safetensors", "--specifications", scale, "--overwrite"],
+        ),
+    ],
+    functions=[
+        Function("`design`, a doublet", "", lambda _: partial(lw.design, f"{_DOUBLET}.toml")),
+        Function("`save_designs`, eight of six elements", "", saving),
+    ],
+    tables={"`lenswright design` on random specifications": random_specifications},
+)
