@@ -35,8 +35,10 @@ from .designer.result import Design as Design
 from .designer.result import DesignResult as DesignResult
 from .designer.result import Margin as Margin
 from .designer.result import Progress as Progress
-from .designer.spec import Limits as Limits
 from .designer.spec import Spec as Spec
+from .designer.spec_tables import Limits as Limits
+from .designer.spec_tables import Microscope as Microscope
+from .designer.spec_tables import Plate as Plate
 from .errors import DomainError as DomainError
 from .errors import FileError as FileError
 from .errors import GlassError as GlassError

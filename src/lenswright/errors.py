@@ -10,7 +10,15 @@ class FileError(LenswrightError):
 
 
 class InputError(LenswrightError):
-    """A specification, set-up or argument has a wrong value."""
+    """A specification, set-up or argument has a wrong value.
+
+    `fields` has the message for each key of an input model that is at fault, such as
+    "limits.min_air_gap", and under "" one about the whole.
+    """
+
+    def __init__(self, message: str, fields: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.fields = fields or {"": message}
 
 
 class DomainError(InputError):

@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -19,7 +20,7 @@ class InputModel(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise InputError(" ".join(map(_describe, error.errors()))) from None
+            raise input_error(error.errors()) from None
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -70,8 +71,16 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         ) from None
 
 
-def _describe(problem: Any) -> str:
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+def input_error(found: Iterable[Any]) -> InputError:
+    """Our error for the problems that pydantic has found."""
+    problems = [
+        (".".join(part for part in one["loc"] if isinstance(part, str)), one) for one in found
+    ]
+    messages = [(key, _describe(key, problem)) for key, problem in problems]
+    return InputError(" ".join(message for _, message in messages), dict(messages))
+
+
+def _describe(key: str, problem: Any) -> str:
     if problem["type"] == "missing":
         return f"{key} is required."
     if problem["type"] == "value_error":

@@ -19,6 +19,7 @@ f_number = 3.5
 half_field_deg = 14
 wavelengths = ["d", "C", "F"]
 max_elements = 4
+goal = "spot"
 glasses = ["schott", "ohara"]
 [limits]
 min_working_distance = 25

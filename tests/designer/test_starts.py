@@ -10,14 +10,14 @@ from lenswright.designer.problem import Problem
 from lenswright.designer.sources import choose_starts
 from lenswright.designer.stages import exploring
 from lenswright.designer.walk import REFINE
-from lenswright.designer.workers import Worker
+from lenswright.designer.workers import Job, Workers
 
-CAMERA = {"efl": 30, "f_number": 2.5, "half_field_deg": 22, "glasses": ["ohara"]}
+CAMERA = {"efl": 30, "f_number": 2.5, "half_field_deg": 22, "glasses": ["ohara"], "goal": "spot"}
 
 
 def first_starts(spec, source, batches=6):
     problem = Problem.of(spec)
-    worker = Worker(problem)
+    worker = Workers(problem, 1)
     starts = choose_starts(problem, source, None)[0](worker, np.random.default_rng(0))
     return worker, np.concatenate([one for one, _ in zip(starts, range(batches), strict=False)])
 
@@ -26,7 +26,7 @@ def first_starts(spec, source, batches=6):
 def test_learned_starts_optimise_to_better_lenses_than_random_ones(source):
     def median_cost(name):
         worker, lenses = first_starts(Spec(**CAMERA, max_elements=8), name)
-        worker.run(REFINE, exploring(worker.problem), lenses, effort=40, setting=3e-3)
+        lenses, _ = worker.run(exploring(worker.problem), Job(REFINE, lenses, 0, 40, 3e-3))
         return np.median(lenses["cost"])
 
     assert median_cost(source) < median_cost("random") + np.log(0.7)

@@ -123,9 +123,20 @@ def test_design_report_is_whole_and_repeatable():
             Margin("min_air_gap", 0.5, 0.5, True),
             Margin("max_total_track", 70, 60.2, False),
         )
-        design = Design("design-01", lens, "1-1-1", 3, 19.5, (), 42.2, 60.2, 0.1, None, margins)
+        design = Design(
+            "design-01", lens, "1-1-1", 3, 19.5, (), 42.2, 60.2, (12.0,), 0.1, None, margins
+        )
         designs = (design, replace(design, name="design-02"))
-        return DesignResult(Spec(efl=50, f_number=5, half_field_deg=20), 7, "time up", designs, ())
+        return DesignResult(
+            Spec(efl=50, f_number=5, half_field_deg=20),
+            7,
+            "time up",
+            designs,
+            (),
+            "rms_spot_um",
+            1000,
+            None,
+        )
 
     page = design_report(result())
     assert page == design_report(result())

@@ -6,12 +6,19 @@ from pytest import approx
 
 from lenswright.compiled import lean_kernel
 from lenswright.trace.bundle import aim, propagate
-from lenswright.trace.derivatives import differentiate, differentiate_aim, follow_aim
+from lenswright.trace.derivatives import (
+    NO_HEIGHTS,
+    differentiate,
+    differentiate_aim,
+    follow_aim,
+    seed_position,
+)
 from lenswright.trace.layout import (
     ADJOINT,
     BUNDLE,
     CURVATURE,
     HIT,
+    KINDS,
     LANES,
     RATIO,
     SLOPES,
@@ -30,9 +37,11 @@ def aimed_trace(surfaces, index, bundle, path, radius_slopes, adjoints, launch_s
     differentiate_aim(
         surfaces, index, bundle, path, STOP, True, radius_slopes, adjoints, launch_slopes
     )
-    differentiate(surfaces, index, bundle, path, IMAGE, False, adjoints, slopes)
+    seed_position(adjoints[0], 1.0, 0.0)
+    seed_position(adjoints[1], 0.0, 1.0)
+    differentiate(surfaces, index, bundle, path, IMAGE, 2, NO_HEIGHTS, adjoints, slopes)
     for axis in range(2):
-        follow_aim(STOP, adjoints[axis], launch_slopes, slopes[axis])
+        follow_aim(surfaces, bundle, STOP, adjoints[axis], launch_slopes, slopes[axis])
 
 
 def image_and_slopes(curvature, thickness, index, pupil, angle):
@@ -42,7 +51,7 @@ def image_and_slopes(curvature, thickness, index, pupil, angle):
     bundle.pupil_x, bundle.pupil_y = pupil
     bundle.u, bundle.v = 4 * pupil
     launch_slopes, slopes = zeros((2, 2, IMAGE + 2), SLOPES)
-    scrap = np.zeros((IMAGE, 3)), zeros(2, ADJOINT)
+    scrap = np.zeros((IMAGE, KINDS)), zeros(2, ADJOINT)
     aimed_trace(surfaces, np.r_[1, index, 1], bundle, path, *scrap, launch_slopes, slopes)
     return np.array([path.x[IMAGE], path.y[IMAGE]]), slopes.by
 

@@ -12,7 +12,7 @@ def adopt(
 ) -> Records:
     """CANDIDATE records, less those that the problem cannot use. The arrays are as an Archive's."""
     is_glass = index[..., 0] > 1
-    offered = _traits(problem.visible_indices[1:])
+    offered = _traits(problem.visible_indices[1 : problem.choices + 1])
     distance = ((_traits(index[is_glass])[:, None] - offered) ** 2).sum(axis=-1)
     ranked = 1 + np.argsort(distance, kind="stable")[:, [0, min(1, len(offered) - 1)]]
     glass, runner_up = np.full((2, *is_glass.shape), AIR)
@@ -26,11 +26,12 @@ def adopt(
     faces_air = np.diff(is_glass, prepend=False)
     scale = np.divide(old_step, new_step, out=np.ones_like(new_step), where=faces_air)
     thinnest, thickest = (
-        problem.limits[f"{side}_center_thickness"] / problem.spec.efl for side in ("min", "max")
+        problem.limits[f"{side}_center_thickness"] / problem.efl for side in ("min", "max")
     )
     lenses = np.zeros(len(last), CANDIDATE)
-    lenses["curvature"], lenses["glass"] = curvature * scale, glass
-    lenses["thickness"] = np.where(is_glass, thickness.clip(thinnest, thickest), thickness)
+    slots = np.s_[:, : glass.shape[1]]
+    lenses["curvature"][slots], lenses["glass"][slots] = curvature * scale, glass
+    lenses["thickness"][slots] = np.where(is_glass, thickness.clip(thinnest, thickest), thickness)
     lenses["last"], lenses["stop"] = last, stop
     usable = ~((glass[:, 1:] == glass[:, :-1]) & is_glass[:, 1:]).any(axis=1)
     if not problem.spec.field_deg:  # with no field, a stop of its own serves nothing

@@ -22,18 +22,18 @@ def is_easy_to_aim(lens: Lens) -> bool:
     fields = lens.fields[-1].value * np.array(SCORED_FIELDS)
     if not fields[-1]:
         return True
-    primary, tangent, pupil = (
-        [lens.wavelengths[0].nm],
-        np.tan(np.radians(fields)),
-        lens.aperture.value,
-    )
+    primary, pupil = [lens.wavelengths[0].nm], lens.aperture.value
     fan = trace(lens, 0, np.linspace(-1, 1, 9), fields=fields, wavelengths_nm=primary, hits=True)
     assert fan.hits
-    entry = fan.hits.y[0, :, 0] - fan.hits.z[0, :, 0] * tangent[:, None]  # at the first vertex
+    slope = fan.hits.cos_y[0, :, 0] / fan.hits.cos_z[0, :, 0]
+    entry = fan.hits.y[0, :, 0] - fan.hits.z[0, :, 0] * slope  # at the first vertex
     spacing = np.diff(entry)
     if not (spacing.max(axis=1) < _MOST_STRETCH * spacing.min(axis=1)).all():
         return False
+    if np.isfinite(lens.object_distance):
+        return True  # the false chief ray below is known only for an object at infinity
 
+    tangent = slope[:, 4]
     chief = entry[:, 4, None]
     # The last field's chief ray, turned about a point one pupil diameter in front of the lens.
     offset = chief[:-1] + pupil * np.diff(tangent)[:, None] - chief[1:]

@@ -10,17 +10,31 @@ from lenswright.arrays import Floats, Ints, Records
 from lenswright.designer.problem import Problem
 from lenswright.files import PathLike
 from lenswright.generator.general import scaled_conditions
+from lenswright.generator.sequences import MAX_SURFACES
 from lenswright.generator.stored import SHIPPED, Stored
-from lenswright.optimize.layout import SLOTS
 
 KIND = "archive"
+SLOTS = MAX_SURFACES + 2
+_LIMITS = (
+    *("min_working_distance", "max_total_track", "min_center_thickness", "max_center_thickness"),
+    *("min_edge_thickness", "min_air_gap", "max_distortion_percent", "min_off_axis_beam_percent"),
+)
 
 
 def unit_limits(problem: Problem) -> Floats:
-    """The columns that `generator.general` names, for unit focal length."""
-    spec = problem.spec
-    limits = [v / (100 if "percent" in name else spec.efl) for name, v in problem.limits.items()]
-    return np.array([spec.pupil_diameter / spec.efl, np.radians(spec.field_deg), *limits])
+    """The columns that `generator.general` names, for unit focal length.
+
+    A finite object's lens is like one for infinity whose image lies that much nearer.
+    """
+    geometry = problem.geometry
+    limits = [
+        problem.limits[name] / (100 if "percent" in name else problem.efl) for name in _LIMITS
+    ]
+    distance, track, *others = limits
+    lengths = max(distance - geometry.magnification, 0.0), track - geometry.magnification
+    return np.array(
+        [2 * geometry.pupil_radius / problem.efl, geometry.half_field, *lengths, *others]
+    )
 
 
 def conditions(problem: Problem) -> Floats:
@@ -48,9 +62,9 @@ class Archive:
         used = np.arange(SLOTS) <= lenses["last"][:, None]
         used[:, 0] = False
         return cls(
-            lenses["curvature"] * used,
-            lenses["thickness"] * used,
-            problem.visible_indices[lenses["glass"] * used],
+            lenses["curvature"][:, :SLOTS] * used,
+            lenses["thickness"][:, :SLOTS] * used,
+            problem.visible_indices[lenses["glass"][:, :SLOTS] * used],
             lenses["last"],
             lenses["stop"],
             lenses["pupil_shift"],

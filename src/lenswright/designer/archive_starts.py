@@ -9,7 +9,7 @@ from lenswright.designer.adoption import adopt
 from lenswright.designer.archive import Archive, conditions
 from lenswright.designer.problem import Problem
 from lenswright.designer.starts import BATCH, Starts
-from lenswright.designer.workers import Worker
+from lenswright.designer.workers import Workers
 
 _MOST = 640
 _A_MISSING_ELEMENT = 0.8  # in the units of `conditions`
@@ -34,11 +34,11 @@ def nearest_lenses(archive: Archive, problem: Problem, random: np.random.Generat
 
 
 def archive_starts(archive: Archive) -> Starts:
-    def starts(worker: Worker, random: np.random.Generator) -> Iterator[Records]:
-        rows = nearest_lenses(archive, worker.problem, random)[:_MOST]
+    def starts(workers: Workers, random: np.random.Generator) -> Iterator[Records]:
+        rows = nearest_lenses(archive, workers.problem, random)[:_MOST]
         for first in range(0, len(rows), BATCH):
             near = archive[rows[first : first + BATCH]]
             shapes = near.curvature, near.thickness, near.index, near.last, near.stop
-            yield adopt(worker.problem, *shapes)
+            yield adopt(workers.problem, *shapes)
 
     return starts

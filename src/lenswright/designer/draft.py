@@ -8,24 +8,26 @@ from lenswright.arrays import Floats, Record
 from lenswright.compiled import inner
 from lenswright.optimize.constraints import is_free_stop
 from lenswright.optimize.layout import AIR
+from lenswright.optimize.paraxial import vergence
 
 
 @inner
 def open_draft(indices: Floats, lens: Record, draft: Record) -> None:
-    last, y, nu = 0, 1.0, 0.0
-    draft.glass[0], draft.slope[0], draft.height[0], draft.thickness[0] = AIR, 0.0, 1.0, 0.0
-    draft.stop_offset = 0.0
+    last, y, nu = 0, 1.0, vergence(lens)
+    draft.glass[0], draft.slope[0], draft.height[0], draft.thickness[0] = AIR, nu, 1.0, 0.0
+    draft.stop_offset, draft.stop_origin = 0.0, 0
     for s in range(1, lens.last + 1):
         index = indices[lens.glass[s], 0]
         nu -= y * lens.curvature[s] * (index - indices[lens.glass[s - 1], 0])
         if is_free_stop(lens, s):
             before, after = max(draft.thickness[last], 1e-6), max(lens.thickness[s], 1e-6)
             draft.stop_offset = before / (before + after) if last else after
-            draft.thickness[last] = before + after
+            draft.thickness[last], draft.stop_origin = before + after, lens.origin[s]
         else:
             last += 1
             draft.curvature[last], draft.thickness[last] = lens.curvature[s], lens.thickness[s]
             draft.glass[last], draft.slope[last], draft.height[last] = lens.glass[s], nu, y
+            draft.origin[last] = lens.origin[s]
         if s == lens.stop:
             draft.stop = last
         y += nu * lens.thickness[s] / index
@@ -39,7 +41,7 @@ def close_draft(indices: Floats, draft: Record, lens: Record) -> bool:
     is_free = stop == 0 or (
         draft.stop_offset > 0 and draft.glass[stop] == AIR and stop < draft.last
     )
-    last, y, nu = 0, 1.0, 0.0
+    last, y, nu = 0, 1.0, draft.slope[0]
     lens.glass[0] = AIR
     for s in range(draft.last + 1):
         if s:
@@ -53,15 +55,17 @@ def close_draft(indices: Floats, draft: Record, lens: Record) -> bool:
             y += nu * draft.thickness[s] / index
             last += 1
             lens.curvature[last], lens.thickness[last] = c, draft.thickness[s]
-            lens.glass[last] = draft.glass[s]
+            lens.glass[last], lens.origin[last] = draft.glass[s], draft.origin[s]
         if s == stop:
             if is_free:
                 after = draft.thickness[s] * (1.0 - draft.stop_offset) if s else draft.stop_offset
                 lens.thickness[last] = draft.thickness[s] - after if s else 0.0
                 last += 1
                 lens.curvature[last], lens.thickness[last], lens.glass[last] = 0.0, after, AIR
+                lens.origin[last] = draft.stop_origin
+                y += 0.0 if s else nu * after
             lens.stop = last
-    lens.last = last
+    lens.last, lens.glass[last + 1] = last, AIR
     return True
 
 
@@ -72,7 +76,7 @@ def copy_surface(draft: Record, source: int, target: int) -> None:
         draft.thickness[source],
     )
     draft.slope[target], draft.height[target] = draft.slope[source], draft.height[source]
-    draft.glass[target] = draft.glass[source]
+    draft.glass[target], draft.origin[target] = draft.glass[source], draft.origin[source]
 
 
 @inner
@@ -81,6 +85,7 @@ def repeat_surface(draft: Record, s: int) -> None:
     for later in range(draft.last, s - 1, -1):
         copy_surface(draft, later, later + 1)
     draft.last += 1
+    draft.origin[s + 1] = 0
     if draft.stop > s:
         draft.stop += 1
 

@@ -13,6 +13,7 @@ from lenswright.designer.spec import Spec
 from lenswright.errors import DomainError, InputError
 from lenswright.files import PathLike
 from lenswright.generator.mapping import LensMap, Proposer
+from lenswright.generator.objectives import ObjectiveNetwork
 from lenswright.lens.prescription import Lens
 
 _PROFILED = 460  # sequences, at most, whose spots are followed across the field
@@ -30,7 +31,7 @@ class Exploration:
 
     @property
     def na(self) -> float:
-        return self.spec.pupil_diameter / (2 * self.spec.efl)
+        return self.spec.pupil_diameter / (2 * self.spec.focal_length)
 
     @property
     def element_counts(self) -> list[int]:
@@ -38,15 +39,15 @@ class Exploration:
 
     @property
     def axial_spot_um(self) -> Floats:
-        return 1000 * self.spec.efl * self.map.spot[..., 0]
+        return 1000 * self.spec.focal_length * self.map.spot[..., 0]
 
     @property
     def working_distance(self) -> Floats:
-        return self.spec.efl * self.map.working_distance
+        return self.spec.focal_length * self.map.working_distance
 
     def lens(self, branch: int, sequence: int) -> Lens:
         """The lens at this place of the map's arrays."""
-        return self.proposer.lens(branch, sequence, self.spec.efl)
+        return self.proposer.lens(branch, sequence, self.spec.focal_length)
 
     def best(self) -> dict[tuple[int, int], int]:
         """By branch and count of elements, the sound sequence of least optical loss."""
@@ -61,7 +62,7 @@ class Exploration:
         """Of an even sample of the sound lenses, shaped (lens, PROFILE_FIELDS)."""
         count = len(self.map.sequences)
         rows = np.arange(0, count, max(count // _PROFILED, 1))
-        return 1000 * self.spec.efl * self.proposer.spot_profiles(rows)
+        return 1000 * self.spec.focal_length * self.proposer.spot_profiles(rows)
 
 
 def explore(
@@ -90,6 +91,8 @@ def explore(
 
 
 def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
+    if problem.geometry.finite:
+        raise DomainError("The networks' lenses are for an object at infinity.")
     shortest, longest = min(problem.spec.wavelengths), max(problem.spec.wavelengths)
     if not _VISIBLE_NM[0] <= shortest <= longest <= _VISIBLE_NM[1]:
         raise DomainError(
@@ -98,7 +101,7 @@ def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
         )
     if model is None:
         with suppress(DomainError):
-            return objectives_proposer(problem, None)
+            return objectives_proposer(problem, ObjectiveNetwork.load())
     proposer = proposer_for(problem, model)
     most = max(one.elements for one in proposer.sequences)
     places = {one: row for row, one in enumerate(proposer.sequences)}

@@ -1,36 +1,27 @@
 """The design job: a specification in, finished lenses out."""
 
-import math
-import time as clock
-from collections.abc import Callable
-from itertools import islice
-from numbers import Integral
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lenswright.compiled import available_threads, is_compiled
-from lenswright.designer.finish import finish
+from lenswright.compiled import is_compiled
+from lenswright.designer.driver import Run, default_threads, search_and_finish
+from lenswright.designer.finish import ranked
 from lenswright.designer.problem import Problem
-from lenswright.designer.result import DesignResult, Progress, StopReason
+from lenswright.designer.result import Design, DesignResult, Progress, Score
 from lenswright.designer.search import Search
 from lenswright.designer.sources import Source, choose_starts
 from lenswright.designer.spec import Spec
-from lenswright.designer.stages import exploring
 from lenswright.designer.starts import Starts, random_starts
 from lenswright.designer.walk import run_job
 from lenswright.designer.workers import Workers
 from lenswright.errors import InputError
 from lenswright.files import PathLike
-from lenswright.lens.prescription import Aperture, Lens, Surface
-from lenswright.trace.rays import trace
 
-MAX_COUNT = 99
-MAX_THREADS = 256
-MAX_SECONDS = 7 * 24 * 3600
-_DEFAULT_CORE_SECONDS = 15.0  # by `_seconds_a_trace`, not by the clock
-_TRACES_A_POLISH = 1500
-_LEAST_WORK = 30_000
+_POOL = 300  # lenses that a result keeps, for a search that goes further
 
 
 def design(
@@ -42,87 +33,58 @@ def design(
     time: float | None = None,
     starts: Source | Starts = "model",
     model: PathLike | None = None,
+    further: DesignResult | None = None,
     progress: Callable[[Progress], None] = lambda _: None,
+    preview: Callable[[tuple[Design, ...]], None] | None = None,
+    stop: Event | None = None,
 ) -> DesignResult:
     """Design up to `count` lenses of different form for a specification or its TOML file.
 
     `time` is in seconds, for search and polish. Without it the effort is counted in work, and a
-    seed gives the same lenses on any number of threads. Ctrl-C ends the search and keeps what it
-    has found. `model` is a file that `lenswright train` wrote, to use in the shipped one's place.
+    seed gives the same lenses on any number of threads. `model` is a file that `lenswright train`
+    wrote, to use in the shipped one's place. `further` is an earlier result to go on from.
+    `preview` is given the best designs so far, now and then. Ctrl-C, or setting `stop`, ends the
+    search and keeps what it has found.
     """
-    threads = min(available_threads(), MAX_THREADS) if threads is None else threads
-    _check_options(count, seed, threads, time)
+    threads = default_threads() if threads is None else threads
+    run = Run(count, seed, threads, time, progress, preview, stop)
     problem = Problem.of(spec if isinstance(spec, Spec) else Spec.load(spec))
+    if further and further.spec != problem.spec:
+        raise InputError("A search can go further only on the same specification.")
     source, notes = choose_starts(problem, starts, model)
-    if not is_compiled(run_job):
-        progress(Progress("compiling", 0.0, None))
-    # The matrices are small, and BLAS's idle threads would spin on the cores that the search needs.
-    with threadpool_limits(1, "blas"), Workers(problem, threads) as workers:
-        _load_kernels(workers, source)
-        search = Search(workers, source, seed)
-        reason: StopReason = "effort spent" if time is None else "time up"
-        try:
-            _drive(search, workers, count, time, progress)
-            progress(Progress("polishing", 1.0, search.best_spot_um))
-            designs = finish(workers, search.archive, count)
-        except KeyboardInterrupt:
-            if search.best_spot_um is None:
-                raise
-            reason, designs = "interrupted", finish(workers, search.archive, count)
+    with working_on(problem, run) as workers:
+        search = Search(workers, source, seed, further.pool if further else None)
+        reason, designs = search_and_finish(search, workers, run)
+    if further:
+        designs = _no_worse(designs, further.designs[0], search.score)[:count]
     if len(designs) < count:
         notes.append(
             f"Of the {count} designs asked for, {len(designs)} could be found that differ in form "
-            "and come within 30 times the best spot."
+            "and come within 30 times the best."
         )
-    return DesignResult(problem.spec, int(seed), reason, tuple(designs), tuple(notes))
+    found = tuple(designs), tuple(notes), search.score, run.trials, search.archive[:_POOL].copy()
+    return DesignResult(problem.spec, int(seed), reason, *found)
 
 
-def _drive(
-    search: Search,
-    workers: Workers,
-    count: int,
-    seconds: float | None,
-    progress: Callable[[Progress], None],
-) -> None:
-    """Advance the search until the work, or the time less that of the polish, is spent."""
-    problem, began = workers.problem, clock.monotonic()
-    rate = 1 / _seconds_a_trace(problem)
-    effort = rate * _DEFAULT_CORE_SECONDS * min(1.0, (problem.spec.element_range[1] / 5) ** 2)
-    rate *= min(workers.threads, available_threads())
-    done = 0.0
-    # However short the time, a specification gets a fair try before it is called impossible.
-    while done < 1 or (search.best_spot_um is None and search.spent < _LEAST_WORK):
-        if seconds is not None:
-            polish = min((count + 4) * _TRACES_A_POLISH / rate + 0.01 * count, seconds / 2)
-            effort = rate * (seconds - polish)
-        search.advance(min(done, 1.0), effort)
-        done = search.spent / effort
-        if seconds is not None:
-            elapsed = clock.monotonic() - began
-            rate, done = search.spent / elapsed, elapsed / (seconds - polish)
-        progress(Progress("searching", min(done, 1.0), search.best_spot_um))
+@contextmanager
+def working_on(problem: Problem, run: Run) -> Iterator[Workers]:
+    """Workers whose kernel is loaded, so that a search's clock can start."""
+    if not is_compiled(run_job):
+        run.progress(Progress("compiling", 0.0, None))
+    # The matrices are small, and BLAS's idle threads would spin on the cores that the search needs.
+    with threadpool_limits(1, "blas"), Workers(problem, run.threads) as workers:
+        # On this thread, where Ctrl-C can reach a compilation.
+        next(random_starts(workers, np.random.default_rng(0)))
+        yield workers
 
 
-def _seconds_a_trace(problem: Problem) -> float:
-    """A fixed model of a unit of work on one core, so that every size of lens takes as long."""
-    surfaces = 2 * problem.spec.element_range[1] + 1
-    return 1e-6 * (1.0 + surfaces * (0.17 + 0.115 * exploring(problem).bundles))
+def warm_up() -> None:
+    """Compile or load all that a design needs, so that the next one starts at once."""
+    design(Spec(efl=50, f_number=8, half_field_deg=5, max_elements=3), count=1, time=0.01)
 
 
-def _load_kernels(workers: Workers, source: Starts) -> None:
-    """Compile or load them on this thread, where Ctrl-C can reach, before the clock starts."""
-    next(random_starts(workers.worker(), np.random.default_rng(0)))
-    list(islice(source(workers.worker(), np.random.default_rng(0)), 2))
-    trace(Lens((Surface(thickness=1.0),), Aperture("entrance_pupil", 1.0)))
-
-
-def _check_options(count: int, seed: int, threads: int, seconds: float | None) -> None:
-    for name, value, low, high in [
-        ("count", count, 1, MAX_COUNT),
-        ("seed", seed, 0, np.iinfo(np.int64).max),
-        ("threads", threads, 1, MAX_THREADS),
-    ]:
-        if not (isinstance(value, Integral) and low <= value <= high):
-            raise InputError(f"{name} must be a whole number from {low} to {high}, not {value}.")
-    if seconds is not None and not (math.isfinite(seconds) and 0 < seconds <= MAX_SECONDS):
-        raise InputError(f"time must be above 0 and at most {MAX_SECONDS} seconds, not {seconds}.")
+def _no_worse(designs: list[Design], earlier: Design, score: Score) -> list[Design]:
+    if designs[0].score(score) <= earlier.score(score):
+        return designs
+    alike = next((one for one in designs if one.sequence == earlier.sequence), None)
+    return ranked([earlier, *(one for one in designs if one is not alike)], score)

@@ -12,14 +12,13 @@ from lenswright.designer.networks import proposer_for
 from lenswright.designer.problem import Problem
 from lenswright.designer.spec import Spec
 from lenswright.designer.starts import BATCH, Starts
-from lenswright.designer.workers import Worker
+from lenswright.designer.workers import Workers
 from lenswright.files import PathLike
 from lenswright.generator import general
 from lenswright.generator.batch import LensBatch
 from lenswright.generator.mapping import Proposer
 from lenswright.generator.scoring import trace_batch
 from lenswright.generator.sequences import Sequence
-from lenswright.optimize.layout import SLOTS
 
 _SEQUENCES = 64  # inferred at a time, each on every branch
 _KEPT = 96  # of their lenses
@@ -32,8 +31,8 @@ def network_starts(problem: Problem, model: PathLike | None) -> Starts:
     return partial(_starts, proposer_for(problem, model))
 
 
-def _starts(proposer: Proposer, worker: Worker, random: np.random.Generator) -> Iterator[Records]:
-    problem = worker.problem
+def _starts(proposer: Proposer, workers: Workers, random: np.random.Generator) -> Iterator[Records]:
+    problem = workers.problem
     rows = _drawn(proposer.sequences, problem.spec, random)[: _DRAWS * _SEQUENCES]
     for first in range(0, len(rows), _SEQUENCES):
         some = rows[first : first + _SEQUENCES]
@@ -69,7 +68,7 @@ def _spread(problem: Problem, lenses: LensBatch, loss: Floats) -> Iterator[Recor
         loss[branch, sequence] = np.inf
     for first in range(0, len(taken), BATCH):
         some = lenses[taken[first : first + BATCH]]
-        slots = [(0, 0), (1, SLOTS - 1 - some.curvature.shape[1])]
-        shape = np.pad(some.curvature, slots), np.pad(some.thickness, slots)
-        index = np.pad(some.index, [*slots, (0, 0)], constant_values=1)
+        before = [(0, 0), (1, 0)]  # the object's slot
+        shape = np.pad(some.curvature, before), np.pad(some.thickness, before)
+        index = np.pad(some.index, [*before, (0, 0)], constant_values=1)
         yield adopt(problem, *shape, index, some.count.astype(int), some.stop.astype(int) + 1)

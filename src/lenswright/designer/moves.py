@@ -11,12 +11,12 @@ from lenswright.designer.draft import (
     repeat_surface,
 )
 from lenswright.designer.layout import NEIGHBOURS
-from lenswright.optimize.layout import AIR
+from lenswright.optimize.layout import AIR, MAX_PLATE_FACES, SLOTS
 
 RANKED_GLASS, ANY_GLASS, NEAR_GLASS, EXCHANGE_GLASS = range(4)
 BEND, REVERSE, MOVE_STOP, RESPACE, SHIFT_POWER = range(4, 9)
 CEMENT, SPLIT, RELOCATE, INSERT = range(9, 13)
-KEEP_SEQUENCE = range(CEMENT)
+KEEP_FORM, KEEP_SEQUENCE = range(BEND), range(CEMENT)
 MAX_GROUP = 3
 
 
@@ -50,6 +50,7 @@ def _any_thickness(search: Record, limits: Record) -> float:
 def _place_stop(search: Record, limits: Record, s: int) -> None:
     draft = search.draft
     draft.stop, draft.stop_offset = min(max(s, 0), draft.last), 0.1 + 0.8 * uniform(search)
+    draft.stop_origin = 0
     if limits.half_field == 0.0:
         draft.stop, draft.stop_offset = 1, 0.0
     elif draft.stop == 0:
@@ -59,13 +60,14 @@ def _place_stop(search: Record, limits: Record, s: int) -> None:
 
 
 @inner
-def draft_random_lens(search: Record, limits: Record) -> None:
+def draft_random_lens(search: Record, limits: Record, entry: float) -> None:
+    """`entry` is the slope of the marginal ray, at unit height."""
     draft, elements = search.draft, search.most
     if uniform(search) < 0.2:
         elements = search.fewest + below(search, search.most - search.fewest + 1)
     room = min(limits.max_track - limits.min_working_distance, 4.0) * uniform(search)
     cementing, wander = 0.6 * uniform(search), 0.1 + 0.7 * uniform(search)
-    draft.glass[0], draft.slope[0] = AIR, 0.0
+    draft.glass[0], draft.slope[0] = AIR, entry
     s = placed = groups = 0
     y = 1.0
     while placed < elements:
@@ -75,12 +77,12 @@ def draft_random_lens(search: Record, limits: Record) -> None:
         if search.groups:
             size = search.sequence[groups]
         placed, groups, before = placed + size, groups + 1, draft.slope[s]
-        slope = (
-            -1.0 if placed == elements else -((placed / elements) ** 2) + wander * normal(search)
-        )
+        slope = entry - (placed / elements) ** 2
+        if placed < elements:
+            slope += wander * normal(search)
         for member in range(size + 1):
             s += 1
-            draft.height[s], draft.slope[s] = y, slope
+            draft.height[s], draft.slope[s], draft.origin[s] = y, slope, 0
             draft.curvature[s] = 0.7 * _bending(search, limits, s)
             if member == 0:
                 draft.curvature[s] += 0.8 * (before - slope) / y
@@ -207,6 +209,8 @@ def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
     draft = search.draft
     s = _any_element(search)
     first, end = group_start(draft, s), group_end(draft, s)
+    if move >= SPLIT and draft.last > SLOTS - MAX_PLATE_FACES - 6:
+        return False
     if move == ANY_GLASS:
         draft.glass[s] = _any_glass(search)
     elif move == NEAR_GLASS:

@@ -2,7 +2,7 @@
 
 from lenswright.designer.archive import conditions, unit_limits
 from lenswright.designer.problem import Problem
-from lenswright.errors import DomainError
+from lenswright.errors import DomainError, FileError
 from lenswright.files import PathLike
 from lenswright.generator.general import GeneralNetwork
 from lenswright.generator.mapping import Proposer
@@ -11,21 +11,20 @@ from lenswright.generator.sequences import with_every_stop
 from lenswright.generator.stored import Stored
 
 
-def objectives_proposer(problem: Problem, model: PathLike | None) -> Proposer:
+def objectives_proposer(problem: Problem, network: ObjectiveNetwork) -> Proposer:
     """Over the paper's sequences, whatever the specification's elements."""
-    spec, network = problem.spec, ObjectiveNetwork.load(model)
-    na = spec.pupil_diameter / 2 / spec.efl
-    if not network.domain.holds(na, spec.field_deg):
+    na, field_deg = problem.geometry.pupil_radius / problem.efl, problem.spec.field_deg
+    if not network.domain.holds(na, field_deg):
         raise DomainError(
             f"The network was trained for {network.domain}, not for NA {na:.3g} and "
-            f"{spec.field_deg:.3g}°."
+            f"{field_deg:.3g}°."
         )
-    return network.at(na, spec.field_deg)
+    return network.at(na, field_deg)
 
 
-def general_proposer(problem: Problem, model: PathLike | None) -> Proposer:
+def general_proposer(problem: Problem, network: GeneralNetwork) -> Proposer:
     """Over the permitted sequences that it has seen, each listed as often as it saw it."""
-    spec, network, asked = problem.spec, GeneralNetwork.load(model), conditions(problem)
+    spec, asked = problem.spec, conditions(problem)
     sequences = (
         with_every_stop(spec.sequence) if spec.sequence else network.seen(*spec.element_range)
     )
@@ -40,6 +39,11 @@ def general_proposer(problem: Problem, model: PathLike | None) -> Proposer:
 
 def proposer_for(problem: Problem, model: PathLike | None) -> Proposer:
     """From a file of either kind, or else from the shipped general network."""
-    if model is not None and Stored.load(model).about["recipe"]["kind"] == "objectives":
-        return objectives_proposer(problem, model)
-    return general_proposer(problem, model)
+    if model is None:
+        return general_proposer(problem, GeneralNetwork.load())
+    stored = Stored.load(model)
+    if stored.kind not in ("objectives", "general"):
+        raise FileError(f"{model} is for {stored.kind}. A general or objectives network is needed.")
+    if stored.kind == "objectives":
+        return objectives_proposer(problem, ObjectiveNetwork.of(stored))
+    return general_proposer(problem, GeneralNetwork.of(stored))

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lenswright.designer.spec import Limits, Spec
+from lenswright.designer.spec import Goal, Spec
+from lenswright.designer.spec_tables import Limits
 
 _BANDS: list[Any] = [
     ("d", "C", "F"),
@@ -20,7 +21,7 @@ _GLASS_ODDS = [0.5, 0.2, 0.05, 0.25]
 _ELEMENT_ODDS = np.array([0.1, 1, 2, 3, 4, 5, 5, 5, 4, 4, 2, 2])
 
 
-def random_spec(random: np.random.Generator) -> Spec:
+def random_spec(random: np.random.Generator, goal: Goal = "spot") -> Spec:
     """A demanding specification of the kind that people ask for. It may have no solution."""
 
     def between(low: float, high: float) -> float:
@@ -57,5 +58,6 @@ def random_spec(random: np.random.Generator) -> Spec:
         wavelengths=_BANDS[random.choice(len(_BANDS), p=_BAND_ODDS)],
         max_elements=elements,
         glasses=(str(random.choice(_GLASSES, p=_GLASS_ODDS)),),
+        goal=goal,
         limits=limits,
     )

@@ -1,12 +1,15 @@
 """What a design run gives."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Literal
 
+from lenswright.arrays import Records
 from lenswright.designer.spec import Spec
 from lenswright.lens.prescription import Lens
 
 StopReason = Literal["effort spent", "time up", "interrupted"]
+Score = Literal["rms_spot_um", "as_built_spot_um", "as_built_waves"]  # each a field of Design
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class Margin:
         """The room left, in the limit's unit. Negative if it is broken."""
         return self.value - self.limit if self.name.startswith("min_") else self.limit - self.value
 
+    @property
+    def is_kept(self) -> bool:
+        # A thickness that equals its limit must not fail on its last bit.
+        return self.margin >= -1e-12 * self.limit
+
 
 @dataclass(frozen=True)
 class Design:
@@ -36,9 +44,24 @@ class Design:
     rms_spot_by_field_um: tuple[float, ...]  # at five fields of equal area, from the axis out
     working_distance: float
     total_track: float
+    element_diameters: tuple[float, ...]  # with the mount margin
     distortion_percent: float
     glass_cost: float | None  # the sum over the elements, each maker's BK7 being 1
     margins: tuple[Margin, ...]
+    # From `tolerance`: the nominal wavefront error, and what nine builds in ten achieve.
+    rms_wavefront_waves: float | None = None
+    as_built_waves: float | None = None
+    as_built_spot_um: float | None = None
+
+    @property
+    def diameter(self) -> float:
+        """Of the widest element."""
+        return max(self.element_diameters)
+
+    def score(self, name: Score) -> float:
+        """That figure, or infinity if rays fail."""
+        value: float | None = getattr(self, name)
+        return math.inf if value is None or math.isnan(value) else value
 
 
 @dataclass(frozen=True)
@@ -48,10 +71,15 @@ class DesignResult:
     stop_reason: StopReason
     designs: tuple[Design, ...]  # best first
     notes: tuple[str, ...]
+    ranked_by: Score
+    trials: int  # of the Monte Carlo behind each design's figures as built
+    pool: Records = field(repr=False, compare=False)  # the search's best, to go further from
 
 
 @dataclass(frozen=True)
 class Progress:
     phase: Literal["compiling", "searching", "polishing"]
     done: float  # from 0 to 1
-    best_spot_um: float | None  # an estimate, from the search's few rays
+    best_spot_um: (
+        float | None
+    )  # an estimate from the search's few rays, as built if that is the goal

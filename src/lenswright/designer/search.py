@@ -4,15 +4,17 @@ It runs in rounds. A round's jobs are independent and carry their own seeds, so 
 run them make no difference. Work is counted in traces of a lens on the exploring stage's rays.
 """
 
+from collections.abc import Iterable
 from itertools import chain, islice
 
 import numpy as np
 
 from lenswright.arrays import Records
+from lenswright.designer.result import Score
 from lenswright.designer.stages import exploring, settling
 from lenswright.designer.starts import BATCH, Starts, random_starts
-from lenswright.designer.walk import REFINE, WALK
-from lenswright.designer.workers import Worker, Workers
+from lenswright.designer.walk import REFINE, START, WALK
+from lenswright.designer.workers import Job, Workers
 from lenswright.generator.structure import structural_distance
 from lenswright.optimize.layout import CANDIDATE
 
@@ -25,56 +27,75 @@ _NICHE, _CROWDING = 0.1, 0.3  # a structural distance, and what company within i
 _ROUND_WORK = (4000, 40_000)  # least and most: short enough for progress and Ctrl-C to be prompt
 _ROUNDS = 40
 _WORK_A_START = 120
-_ARCHIVE_SIZE = 4000
+_ARCHIVE_SIZE = 3000
+_BYTES = np.dtype(f"V{CANDIDATE.itemsize}")
+_NEAR_DIFFRACTION = 3.0  # Airy radii: below this spot as built, the wavefront is the better measure
 
 
 class Search:
-    """Call `advance` until the effort is spent. `archive` holds the best lenses, best first."""
+    """Call `advance` until the effort is spent. `archive` holds the best lenses, best first.
 
-    def __init__(self, workers: Workers, starts: Starts, seed: int) -> None:
+    It begins with the `known` lenses, and with `starts` unless that is None.
+    """
+
+    def __init__(
+        self, workers: Workers, starts: Starts | None, seed: int, known: Records | None = None
+    ) -> None:
         self.archive: Records = np.zeros(0, CANDIDATE)
         self.spent = 0
         self._workers, self._problem = workers, workers.problem
         self._random = np.random.default_rng(seed)
-        worker = workers.worker()
-        self._starts = chain(starts(worker, self._random), random_starts(worker, self._random))
+        self._starts = starts and chain(
+            starts(workers, self._random), random_starts(workers, self._random)
+        )
         self._stage, self._dearness = exploring(self._problem), 1.0
         self._walkers: Records = np.zeros(0, CANDIDATE)
         self._culls_due = 0.0
-        self._settled = False
+        self._settled_on: Score | None = None
+        self.best_spot_um: float | None = None  # of the best lens within its limits, or nearly
+        if known is not None and len(known):
+            self._refine(REFINE, self._fittest(known, 64)[:, None])
 
     @property
-    def best_spot_um(self) -> float | None:
-        """Of the best lens that is within its limits, or nearly."""
-        spots = self.archive["spot"][self.archive["violation"] < 1e-4]
-        return 1000 * self._problem.spec.efl * float(spots[0]) if len(spots) else None
+    def is_stuck(self) -> bool:
+        """Whether it has no lens to go on from, and no way to get one."""
+        return not (len(self.archive) or self._starts)
+
+    @property
+    def score(self) -> Score:
+        """What the lenses should be finished on and ranked by."""
+        if self._settled_on or not self._problem.as_built:
+            return self._settled_on or "rms_spot_um"
+        airy_um = 0.61e-3 * self._problem.spec.wavelengths[0] / self._problem.geometry.image_na
+        is_near = (self.best_spot_um or np.inf) < _NEAR_DIFFRACTION * airy_um
+        return "as_built_waves" if is_near else "as_built_spot_um"
 
     def advance(self, done: float, effort: float) -> None:
         """Run one round, at the fraction `done` of a search whose whole work is about `effort`."""
         work = float(np.clip(effort / _ROUNDS, *_ROUND_WORK))
-        if done < _STARTS_UNTIL or not len(self.archive):
-            self._try_starts(work)
-        elif done > _SETTLE_FROM and not self._settled:
+        if self._starts and (done < _STARTS_UNTIL or not len(self.archive)):
+            self._refine(START, islice(self._starts, round(work / _WORK_A_START / BATCH)))
+        elif done > _SETTLE_FROM and not self._settled_on:
             self._settle()
         else:
-            self._anneal((done - _STARTS_UNTIL) / (1 - _STARTS_UNTIL), work, effort)
+            self._anneal(max(done - _STARTS_UNTIL, 0) / (1 - _STARTS_UNTIL), work, effort)
 
-    def _try_starts(self, work: float) -> None:
-        batches = list(islice(self._starts, round(work / _WORK_A_START / BATCH)))
-        self._record(self._workers.map(self._refine, batches))
-
-    def _refine(self, worker: Worker, lenses: Records) -> tuple[Records, int]:
-        spent = worker.run(REFINE, self._stage, lenses, effort=40, setting=3e-3)
-        return lenses, spent + len(lenses)
+    def _refine(self, kind: int, batches: Iterable[Records]) -> None:
+        jobs = (Job(kind, lenses, effort=40, setting=3e-3) for lenses in batches)
+        results = self._workers.run_all(self._stage, jobs)
+        self._record([(lenses, spent + len(lenses)) for lenses, spent in results])
 
     def _settle(self) -> None:
         """Go on to more rays, with the walkers and the pick of the archive."""
         lenses = np.concatenate([self._walkers, self._fittest(self.archive[:600], 32)])
-        sparse, self._stage, self._settled = self._stage, settling(self._problem), True
+        sparse, self._settled_on = self._stage, self.score
+        self._stage = settling(self._problem, self._settled_on == "as_built_waves")
         self._dearness = 0.3 + 0.8 * self._stage.bundles / sparse.bundles
-        results = self._workers.map(self._refine, lenses[:, None])
-        self.archive = self._walkers = self.archive[:0]
-        self._record(results)
+        earlier, self.archive, self._walkers = self.archive, self.archive[:0], self.archive[:0]
+        try:
+            self._refine(REFINE, lenses[:, None])
+        finally:  # Ctrl-C must find lenses to finish
+            self.archive = self.archive if len(self.archive) else earlier
 
     def _anneal(self, done: float, work: float, effort: float) -> None:
         breadth = np.clip((effort / 3e5) ** 0.5, 0.35, 10.0)
@@ -91,17 +112,15 @@ class Search:
         pairs = np.repeat(fittest[np.arange(size) % len(fittest), None], 2, axis=1)
         share = int(work / self._dearness / size) + 1
 
-        def walk(worker: Worker, job: tuple[Records, int]) -> tuple[Records, int]:
-            pair, seed = job
-            before = pair["cost"][0]
-            spent = worker.run(
-                WALK, self._stage, pair, seed=seed, effort=share, setting=temperature
-            )
-            return pair[pair["cost"] != before], spent
-
         seeds = self._random.integers(2**62, size=size).tolist()
-        self._record(self._workers.map(walk, zip(pairs, seeds, strict=True)))
-        self._walkers = pairs[:, 0].copy()
+        jobs = (
+            Job(WALK, pair, seed, share, temperature)
+            for pair, seed in zip(pairs, seeds, strict=True)
+        )
+        results = self._workers.run_all(self._stage, jobs)
+        self._walkers = _joined(pair[:1] for pair, _ in results)
+        moved = zip(results, pairs["cost"][:, 0], strict=True)
+        self._record([(pair[pair["cost"] != before], spent) for (pair, spent), before in moved])
 
     def _fittest(self, lenses: Records, count: int) -> Records:
         """The best lenses, counting against each the ones like it that were already taken."""
@@ -116,12 +135,18 @@ class Search:
 
     def _record(self, results: list[tuple[Records, int]]) -> None:
         self.spent += round(self._dearness * sum(spent for _, spent in results))
-        # Joined as bytes, since NumPy compares the fields of each structured array that it joins.
-        parts = [self.archive, *(found for found, _ in results)]
-        lenses = np.concatenate([part.view(f"V{CANDIDATE.itemsize}") for part in parts])
-        cost = lenses.view(CANDIDATE)["cost"]
-        _, order = np.unique(cost.round(5), return_index=True)
-        self.archive = lenses[order[np.isfinite(cost[order])][:_ARCHIVE_SIZE]].view(CANDIDATE)
+        lenses = _joined([self.archive, *(found for found, _ in results)])
+        _, order = np.unique(lenses["cost"].round(5), return_index=True)
+        kept = order[np.isfinite(lenses["cost"][order])][:_ARCHIVE_SIZE]
+        self.archive = lenses.view(_BYTES)[kept].view(CANDIDATE)
+        spots = self.archive["spot"][self.archive["violation"] < 1e-4]
+        if len(spots) and not (self._stage.sampling["wavefront"] and self.best_spot_um):
+            self.best_spot_um = 1000 * self._problem.efl * float(spots[0])
+
+
+def _joined(parts: Iterable[Records]) -> Records:
+    """As bytes, since NumPy compares the fields of each structured array that it joins."""
+    return np.concatenate([part.view(_BYTES) for part in parts]).view(CANDIDATE)
 
 
 def _between(first: float, last: float, done: float) -> float:

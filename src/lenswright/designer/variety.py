@@ -30,11 +30,12 @@ def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
     # Each lens's distance from the nearest one taken of its own build, and of another.
     from_alike, from_other = np.full((2, len(lenses)), np.inf)
     taken: list[int] = []
+    # Tolerances bring all forms closer together.
+    reach = 0.6 if problem.as_built else 1.0
     for ratio, alike, other in _TIERS:
         while len(taken) < count:
-            fit = (
-                (from_alike >= alike) & (from_other >= other) & (cost <= cost.min() + np.log(ratio))
-            )
+            fit = (from_alike >= alike) & (from_other >= other)
+            fit &= cost <= cost.min() + np.log(ratio) * (reach if ratio < 10 else 1.0)
             if not fit.any():
                 break
             taken.append(int(np.argmin(np.where(fit, cost, np.inf))))
@@ -47,7 +48,9 @@ def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
 
 def _builds(lenses: Records) -> Records:
     """A code for each element in turn: whether it is cemented to the next, and its power's sign."""
-    glass, curvature = lenses["glass"], lenses["curvature"]
+    glass, curvature = (
+        lenses[name][:, : lenses["last"].max() + 1] for name in ("glass", "curvature")
+    )
     is_element = (glass[:, :-1] > 0) & (np.arange(glass.shape[1] - 1) < lenses["last"][:, None])
     codes = is_element * (1 + (glass[:, 1:] > 0) + 2 * (np.diff(curvature) < 0))
     return np.take_along_axis(codes, np.argsort(~is_element, kind="stable"), axis=1)

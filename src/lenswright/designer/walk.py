@@ -7,13 +7,17 @@ import numpy as np
 from lenswright.arrays import Floats, Record, Records
 from lenswright.compiled import inner, lean_kernel, merged
 from lenswright.designer.chance import uniform
-from lenswright.designer.draft import close_draft, open_draft
+from lenswright.designer.conform import close_conforming
+from lenswright.designer.draft import open_draft
 from lenswright.designer.glass_moves import swap_ranked_glass
 from lenswright.designer.moves import RANKED_GLASS, draft_random_lens, edit
-from lenswright.optimize.least_squares import copy_lens, optimise
+from lenswright.optimize.least_squares import optimise
+from lenswright.optimize.paraxial import vergence
+from lenswright.optimize.variables import copy_lens, inherit
 
-DRAW, REFINE, WALK = range(3)
+DRAW, START, REFINE, WALK = range(4)
 _ITERATIONS, _TOLERANCE = 60, 3e-3
+_DRAWS = 50
 _REPRIEVE = 0.4  # a new form that comes this close in ln(spot) gets a chance with new glass
 
 
@@ -31,8 +35,9 @@ def run_job(
     """Do one job on `lenses` in place, and return the work that it took.
 
     DRAW makes random lenses. REFINE optimises each for `effort` iterations, to the tolerance
-    `setting`. WALK anneals the first for `effort` work at the temperature `setting`, and keeps the
-    best that it met in the second. They share an entry point so that they are compiled once.
+    `setting`, and START first puts its stop where the problem wants it. WALK anneals the first for
+    `effort` work at the temperature `setting`, and keeps the best that it met in the second. They
+    share an entry point so that they are compiled once.
     """
     search.random_state = np.uint64(seed)
     work.evaluations = work.iterations = 0
@@ -40,12 +45,20 @@ def run_job(
         _walk(work, search, indices, lenses[0], lenses[1], effort, setting)
         return _spent(work)
     for i in range(len(lenses)):
-        if kind == REFINE:
-            optimise(work, indices, lenses[i], inf, effort, setting)
-        else:
-            draft_random_lens(search, work.limits)
-            while not close_draft(indices, search.draft, lenses[i]):
-                draft_random_lens(search, work.limits)
+        lens = lenses[i]
+        if kind == DRAW:
+            lens.distance = work.setting.distance
+            for _ in range(_DRAWS):
+                draft_random_lens(search, work.limits, vergence(lens))
+                if close_conforming(work, search, indices, lens):
+                    break
+            continue
+        if kind == START:
+            lens.distance, lens.cost = lens.distance or work.setting.distance, inf
+            open_draft(indices, lens, search.draft)
+            if not (lens.last and close_conforming(work, search, indices, lens)):
+                continue
+        optimise(work, indices, lens, inf, effort, setting)
     return _spent(work)
 
 
@@ -77,9 +90,9 @@ def _walk(
             open_draft(indices, lens, search.draft)
             if not edit(search, work.limits, indices, move):
                 continue
-            if not close_draft(indices, search.draft, child):
+            if not close_conforming(work, search, indices, child):
                 continue
-            child.defocus, child.pupil_shift = lens.defocus, lens.pupil_shift
+            inherit(lens, child)
         # Metropolis's threshold is drawn first, so that the optimiser can give up on it early.
         goal = lens.cost - temperature * log(uniform(search))
         cost = optimise(work, indices, child, goal + _REPRIEVE, _ITERATIONS, _TOLERANCE)

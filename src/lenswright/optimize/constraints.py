@@ -1,29 +1,50 @@
 """A specification's limits as inequalities, each with its slope by a few quantities."""
 
-from math import sqrt
+from math import inf, sqrt
 
 from lenswright.arrays import Record
-from lenswright.compiled import inline, inner
+from lenswright.compiled import inline, inner, merged
 from lenswright.optimize.layout import (
     AIR,
     BOTTOM,
+    GIVEN,
+    LOCKED_CURVATURE,
+    MARGINAL,
     Q_BEAM,
     Q_CHIEF,
+    Q_CHIEF_SINE,
     Q_CURVATURE,
+    Q_DISTANCE,
+    Q_FOCAL_MISS,
     Q_HEIGHT,
+    Q_LIGHT,
+    Q_SCALE,
     Q_THICKNESS,
+    Q_TRACK,
     SIDE,
     TOP,
 )
+from lenswright.simd import largest, spread
+from lenswright.trace.derivatives import shape_slopes
+from lenswright.trace.layout import CURVATURE
+from lenswright.trace.surface import profile
 
-# What counts as much as one `unit` of length, in distortion, beam area and steepness.
-_DISTORTION_UNIT, _BEAM_UNIT, _STEEPNESS_UNIT = 0.1, 1.0, 1.0
+# What counts as much as one `unit` of length. Beam area, light, sines and steepness count as 1.
+_DISTORTION_UNIT, _FOCAL_UNIT = 0.1, 0.02
+PRICE_UNIT = 3.0  # a share of the limit
+MISMATCH_UNIT = 30.0  # in ppm/K
+_ASPHERE_ZONES = 4  # two aspheres can touch anywhere between the axis and the rim
 
 
 @inline
 def is_free_stop(lens: Record, s: int) -> bool:
     """Whether surface s stands in air."""
     return bool(lens.glass[s - 1] == AIR and lens.glass[s] == AIR)
+
+
+@inline
+def _is_asphere(surface: Record) -> bool:
+    return bool(surface.terms or surface.powers or surface.conic)
 
 
 @inline
@@ -42,18 +63,38 @@ def _term(work: Record, quantity: int, factor: float) -> None:
     work.term_count[row] = slot + 1
 
 
-@inline
-def _sag(c: float, h: float) -> tuple[float, float, float]:
-    """The sag and its slopes by c and h. Just short of a hemisphere it goes on as a parabola."""
-    if abs(c * h) > 0.99:
-        scale = 1.0 / (1.0 + sqrt(1.0 - 0.99**2))
-        return scale * c * h * h, scale * h * h, 2.0 * scale * c * h
-    root = sqrt(1.0 - (c * h) ** 2)
-    per_curvature = h * h / (1.0 + root)
-    return c * per_curvature, per_curvature / root, c * h / root
+@inner
+def _bound(work: Record, quantity: int, value: float, limit: float, scale: float) -> None:
+    """The quantity's value is at least `limit`, or at most if `scale` is negative."""
+    _require(work, (value - limit) * scale)
+    _term(work, quantity, scale)
 
 
 @inner
+def _add_sag(work: Record, s: int, rim: int, zone: float, scale: float) -> None:
+    """Add to the last constraint the sag of surface s at a share of surface `rim`'s height."""
+    surface, row = work.surfaces[s], work.constraints - 1
+    c, h = surface.curvature, zone * (work.height[rim] + work.limits.mount)
+    if _is_asphere(surface):
+        h = zone * work.height[rim]  # a polynomial may run wild right outside its clear aperture
+        sags, lean, _ = profile(c, surface.conic, surface.asphere, surface.powers, spread(h * h))
+        sag, by_h = largest(sags), h * largest(lean)
+        by_c = largest(shape_slopes(surface, CURVATURE, spread(h * h))[0])
+        work.term_height[row, work.term_count[row]] = h
+        _term(work, -s, scale)
+    elif abs(c * h) > 0.99:  # just short of a hemisphere it goes on as a parabola
+        by_c = h * h / (1.0 + sqrt(1.0 - 0.99**2))
+        sag, by_h = c * by_c, 2.0 * c * by_c / h
+    else:
+        root = sqrt(1.0 - (c * h) ** 2)
+        per_curvature = h * h / (1.0 + root)
+        sag, by_c, by_h = c * per_curvature, per_curvature / root, c * h / root
+    work.slack[row] += sag * scale
+    _term(work, Q_CURVATURE + s, by_c * scale)
+    _term(work, Q_HEIGHT + rim, by_h * zone * scale)
+
+
+@inline
 def _centre(work: Record, lens: Record, a: int, b: int, limit: float, scale: float) -> None:
     """From vertex a to vertex b: at least `limit`, or at most if `scale` is negative."""
     _require(work, -limit * scale)
@@ -63,16 +104,19 @@ def _centre(work: Record, lens: Record, a: int, b: int, limit: float, scale: flo
 
 
 @inner
-def _gap(work: Record, lens: Record, a: int, b: int, rim: int, centre: float, edge: float) -> None:
-    """Least distances between surfaces a and b, on the axis and at the height of surface `rim`."""
+def _gap(
+    work: Record, lens: Record, a: int, b: int, rims: tuple[int, int], centre: float, edge: float
+) -> None:
+    """Least distances between surfaces a and b, on the axis and at the heights of `rims`."""
     scale = 1.0 / work.limits.unit
     _centre(work, lens, a, b, centre, scale)
-    front, front_by_c, front_by_h = _sag(lens.curvature[a], work.height[rim])
-    back, back_by_c, back_by_h = _sag(work.surfaces[b].curvature, work.height[rim])
-    _centre(work, lens, a, b, edge + front - back, scale)
-    _term(work, Q_CURVATURE + a, -front_by_c * scale)
-    _term(work, Q_CURVATURE + b, back_by_c * scale)
-    _term(work, Q_HEIGHT + rim, (back_by_h - front_by_h) * scale)
+    zones = _ASPHERE_ZONES if _is_asphere(work.surfaces[a]) or _is_asphere(work.surfaces[b]) else 1
+    for zone in range(zones):
+        share = sqrt(1.0 - zone / zones)
+        _centre(work, lens, a, b, min(centre, edge) if zone else edge, scale)
+        _add_sag(work, a, rims[0], share, -scale)
+        if b <= lens.last:
+            _add_sag(work, b, rims[1], share, scale)
 
 
 @inline
@@ -80,37 +124,91 @@ def _narrower(work: Record, a: int, b: int) -> int:
     return a if work.height[a] < work.height[b] else b
 
 
-@inner
+@inline
+def _rim_of(work: Record, s: int, wider: int, is_concave: bool) -> int:
+    """The surface whose height face s is ground to."""
+    return s if _is_asphere(work.surfaces[s]) or (work.limits.flats and is_concave) else wider
+
+
+@merged
 def _element(work: Record, lens: Record, s: int) -> None:
-    limits = work.limits
-    rim = 2 * s + 1 - _narrower(work, s, s + 1)  # an element is as wide as its wider face
-    _gap(work, lens, s, s + 1, rim, limits.min_center, limits.min_edge)
-    _centre(work, lens, s, s + 1, limits.max_center, -1.0 / limits.unit)
-    steeper = s if abs(lens.curvature[s]) > abs(lens.curvature[s + 1]) else s + 1
-    c, h = lens.curvature[steeper], work.height[rim]
-    _require(work, (limits.max_steepness - abs(c) * h) / _STEEPNESS_UNIT)
-    _term(work, Q_CURVATURE + steeper, (-h if c > 0 else h) / _STEEPNESS_UNIT)
-    _term(work, Q_HEIGHT + rim, -abs(c) / _STEEPNESS_UNIT)
+    limits, setting, b = work.limits, work.setting, s + 1
+    wider = s + b - _narrower(work, s, b)
+    rims = (
+        _rim_of(work, s, wider, lens.curvature[s] < 0.0),
+        _rim_of(work, b, wider, lens.curvature[b] > 0.0),
+    )
+    _gap(work, lens, s, b, rims, limits.min_center, limits.min_edge)
+    _centre(work, lens, s, b, limits.max_center, -1.0 / limits.unit)
+
+    steepest, face, rim = 0.0, s, wider
+    for side in range(2):
+        steepness = abs(lens.curvature[s + side]) * (work.height[rims[side]] + limits.mount)
+        if steepness > steepest and not _is_asphere(work.surfaces[s + side]):
+            steepest, face, rim = steepness, s + side, rims[side]
+    c, h = lens.curvature[face], work.height[rim] + limits.mount
+    _require(work, limits.max_steepness - steepest)
+    _term(work, Q_CURVATURE + face, -h if c > 0 else h)
+    _term(work, Q_HEIGHT + rim, -abs(c))
+
+    if limits.max_radius < inf:
+        radius = work.height[wider] + limits.mount
+        _bound(work, Q_HEIGHT + wider, radius, limits.max_radius, -1.0 / limits.unit)
+    work.price += setting.price[lens.glass[s]]
+    mismatch = abs(setting.expansion[lens.glass[s]] - setting.expansion[lens.glass[b]])
+    if mismatch > limits.max_mismatch:
+        _require(work, (limits.max_mismatch - mismatch) / MISMATCH_UNIT)
 
 
 @inline
 def beam_sides(work: Record) -> tuple[float, float]:
     """Width and height of the full field's beam in the entrance pupil, over the axial beam's."""
-    rays, radius = work.bundles[0], work.limits.pupil_radius * work.aperture
+    rays, radius = work.bundles[0], work.marginal
     return rays.u[SIDE] / radius, (rays.v[TOP] - rays.v[BOTTOM]) / (2.0 * radius * rays.cos[TOP])
+
+
+@inline
+def cone_sides(work: Record) -> tuple[float, float]:
+    """The same of the cone at the image, in direction cosines. Their product is the irradiance."""
+    rays = work.path[0, work.image]
+    sine = rays.m[MARGINAL]
+    return rays.l[SIDE] / sine, (rays.m[TOP] - rays.m[BOTTOM]) / (2.0 * sine)
+
+
+@merged
+def _field_limits(work: Record) -> None:
+    limits, sampling, rays, image = work.limits, work.sampling, work.bundles[0], work.image
+    for k in range(sampling.chiefs):
+        lane = sampling.rims + k
+        ideal = rays.sin[lane] / rays.cos[lane] - rays.y[lane] * work.magnification
+        ratio = work.path[0, image].y[lane] / ideal
+        sine = work.index[0, image] * work.path[0, image].m[lane]
+        for side in range(-1, 2, 2):
+            _require(work, (limits.max_distortion + side * (ratio - 1.0)) / _DISTORTION_UNIT)
+            _term(work, Q_CHIEF + k, side / (ideal * _DISTORTION_UNIT))
+            if work.setting.finite:
+                _term(work, Q_SCALE, -side * ratio / _DISTORTION_UNIT)
+            if limits.max_chief_sine < inf:
+                _bound(work, Q_CHIEF_SINE + k, sine, -side * limits.max_chief_sine, float(side))
+    width, height = beam_sides(work)
+    _bound(work, Q_BEAM, width * height, limits.min_beam, 1.0)
+    if limits.min_light:
+        width, height = cone_sides(work)
+        _bound(work, Q_LIGHT, width * height, limits.min_light, 1.0)
 
 
 @inner
 def measure_constraints(work: Record, lens: Record) -> float:
     """List every constraint of the traced lens; return the sum of squares of the broken ones."""
-    limits, sampling, last = work.limits, work.sampling, lens.last
-    work.constraints = 0
+    limits, sampling, last, per_unit = work.limits, work.sampling, lens.last, 1.0 / work.limits.unit
+    work.constraints, work.price, track = 0, 0.0, work.setting.plates_length
     for s in range(1, last + 1):
         highest, lane = 0.0, 0
         for i in range(sampling.rims):
             if abs(work.path[0, s].y[i]) > highest:
                 highest, lane = abs(work.path[0, s].y[i]), i
         work.height[s], work.highest_lane[s] = highest, lane
+        track += lens.thickness[s]
 
     for s in range(1, last + 1):
         if lens.glass[s] != AIR:
@@ -121,28 +219,24 @@ def measure_constraints(work: Record, lens: Record) -> float:
             # The stop's opening must clear the glass on either side of it.
             at_stop = is_free_stop(lens, s) or is_free_stop(lens, b)
             rim, least = _narrower(work, s, b), limits.min_air * (0.25 if at_stop else 1.0)
-        _gap(work, lens, s, b, rim, least, least)
+        _gap(work, lens, s, b, (rim, rim), least, least)
         if s > 1 and is_free_stop(lens, s):
             rim = _narrower(work, s - 1, b)
-            _gap(work, lens, s - 1, b, rim, limits.min_air, limits.min_air)
+            _gap(work, lens, s - 1, b, (rim, rim), limits.min_air, limits.min_air)
 
-    for k in range(sampling.chiefs):
-        lane = sampling.rims + k
-        per_ideal = work.bundles[0].cos[lane] / work.bundles[0].sin[lane]
-        distortion = work.path[0, last + 1].y[lane] * per_ideal - 1.0
-        for side in range(-1, 2, 2):
-            _require(work, (limits.max_distortion + side * distortion) / _DISTORTION_UNIT)
-            _term(work, Q_CHIEF + k, side * per_ideal / _DISTORTION_UNIT)
     if sampling.chiefs:
-        width, height = beam_sides(work)
-        _require(work, (width * height - limits.min_beam) / _BEAM_UNIT)
-        _term(work, Q_BEAM, 1.0 / _BEAM_UNIT)
-
-    track = 0.0
-    for s in range(1, last + 1):
-        track += lens.thickness[s]
-    _require(work, (limits.max_track - track) / limits.unit)
-    _term(work, Q_THICKNESS, -1.0 / limits.unit)  # the object's slot stands for the whole track
+        _field_limits(work)
+    _bound(work, Q_TRACK, track, limits.max_track, -per_unit)
+    if work.setting.distance_kind != GIVEN:
+        _bound(work, Q_DISTANCE, lens.distance, limits.min_distance, per_unit)
+    if limits.max_length < inf:
+        _bound(work, Q_TRACK, track + lens.distance, limits.max_length, -per_unit)
+        _term(work, Q_DISTANCE, -per_unit)
+    if lens.locks[last] & LOCKED_CURVATURE:
+        for side in range(-1, 2, 2):
+            _bound(work, Q_FOCAL_MISS, work.focal_miss, 0.0, side / _FOCAL_UNIT)
+    if work.price > limits.max_price:
+        _require(work, (1.0 - work.price / limits.max_price) / PRICE_UNIT)
 
     violation = 0.0
     for row in range(work.constraints):

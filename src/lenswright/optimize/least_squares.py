@@ -1,22 +1,22 @@
 """Damped least squares with inequality constraints and second-order corrections."""
 
-from math import inf, log, sqrt
+from math import inf, log
 
 from lenswright.arrays import Floats, Record
 from lenswright.compiled import inline, inner, merged
-from lenswright.optimize.jacobian import choose_variables, linearise
-from lenswright.optimize.layout import MAX_VARIABLES, SLOTS
+from lenswright.optimize.jacobian import linearise
 from lenswright.optimize.matrices import eliminate, substitute_back, substitute_forward
 from lenswright.optimize.merit import (
+    added_cost,
     evaluate,
     penalty_weight,
     product,
     remember_pupil,
-    row_length,
     start,
 )
+from lenswright.optimize.variables import choose_variables, copy_lens, leverage, take_step
 from lenswright.simd import WIDTH, load, spread, store, total
-from lenswright.trace.layout import AIM_ITEMS, CURVATURE
+from lenswright.trace.layout import AIM_ITEMS
 
 _ACTIVE_SET_PASSES = 6
 _RELEASING_PASSES = 2  # letting constraints go only at first keeps the active set from cycling
@@ -25,16 +25,6 @@ _CORRECTIONS = 2
 _APERTURE_STEPS = 5
 _FIRST_CAUTION = 0.3
 _PATIENCE = 8.0  # iterations at its recent pace in which a lens must be able to reach its goal
-
-
-@inner
-def copy_lens(source: Record, target: Record) -> None:
-    for s in range(SLOTS):
-        target.curvature[s], target.thickness[s] = source.curvature[s], source.thickness[s]
-        target.glass[s] = source.glass[s]
-    target.last, target.stop, target.defocus = source.last, source.stop, source.defocus
-    target.spot, target.cost, target.violation = source.spot, source.cost, source.violation
-    target.pupil_shift = source.pupil_shift
 
 
 @inner
@@ -104,17 +94,16 @@ def _keep_aim(work: Record, save: bool) -> None:
 def project(work: Record, gradient: Floats) -> None:
     """Jᵀr, for the residuals last evaluated."""
     for p in range(work.variables):
-        gradient[p] = product(work.jacobian[p], work.residual, row_length(work))
+        gradient[p] = product(work.jacobian[p], work.residual, work.rows)
 
 
 @inner
 def set_damping(work: Record, lens: Record, caution: float) -> None:
     """Damping in proportion to the squared spot, so that `caution` means the same for any lens."""
-    for p in range(MAX_VARIABLES):
+    for p in range(work.variables + 2 * WIDTH):
         work.step[p] = work.damping[p] = 0.0
     for p in range(work.shape_variables):
-        size = work.height[work.surface[p]] if work.kind[p] == CURVATURE else 1.0
-        work.damping[p] = caution * (lens.spot * size) ** 2
+        work.damping[p] = caution * (lens.spot * leverage(work, lens, p)) ** 2
 
 
 @inner
@@ -190,21 +179,7 @@ def _plan(work: Record, lens: Record, weight: float) -> float:
         for j in range(i + 1, n):
             coupled += work.normal[i, j] * step[j]
         square += 2.0 * step[i] * (work.gradient[i] + coupled)
-    return 0.5 * log(max(square, 1e-30)) + sqrt(1.0 + work.stiffness**2 * violation) - 1.0
-
-
-@inner
-def take_step(work: Record, lens: Record, moved: Record) -> None:
-    """Make `moved` the lens after `work.step`."""
-    copy_lens(lens, moved)
-    for p in range(work.shape_variables):
-        s = work.surface[p]
-        if work.kind[p] == CURVATURE:
-            moved.curvature[s] += work.step[p]
-        elif s < lens.last:
-            moved.thickness[s] += work.step[p]
-        else:
-            moved.defocus += work.step[p]
+    return 0.5 * log(max(square, 1e-30)) + added_cost(work, violation)
 
 
 @merged

@@ -1,4 +1,4 @@
-"""The merit of a lens: its RMS spot about the centroid, and a penalty on broken limits.
+"""The merit of a lens: its RMS spot or wavefront error, and a penalty on broken limits.
 
 `indices` is the glass table, shaped (glass, wavelength).
 """
@@ -7,24 +7,16 @@ from math import cos, inf, log, sin, sqrt
 
 from lenswright.arrays import Floats, Record
 from lenswright.compiled import inline, inner, merged
+from lenswright.optimize.as_built import measure_sensitivity
 from lenswright.optimize.constraints import measure_constraints
-from lenswright.optimize.layout import MAX_FIELDS, ROWS
-from lenswright.optimize.paraxial import HEIGHT, entrance_pupil, solve_last_surface
+from lenswright.optimize.layout import AIR, MARGINAL
+from lenswright.optimize.paraxial import HEIGHT, OBLIQUE_HEIGHT, solve_first_order
+from lenswright.optimize.residuals import bundle_of, measure_rays, values_a_ray
 from lenswright.simd import WIDTH, load, spread, store, total
 from lenswright.trace.bundle import aim, launch, propagate
 from lenswright.trace.layout import LANES
 
 _AIM_PASSES = 12
-
-
-@inline
-def bundle_of(work: Record, wavelength: int, ray_set: int) -> int:
-    return int(wavelength * work.sampling.sets + ray_set)
-
-
-@inline
-def row_length(work: Record) -> int:
-    return int(work.sampling.wavelengths * work.sampling.sets * ROWS)
 
 
 @inline
@@ -40,31 +32,73 @@ def product(a: Floats, b: Floats, length: int) -> float:
 @inner
 def start(work: Record, indices: Floats, lens: Record) -> float:
     """Take up a new lens, aiming its rays from the paraxial pupil, and return its cost."""
-    sampling = work.sampling
-    for s in range(lens.last + 2):
-        for w in range(sampling.wavelengths):
-            work.index[w, s] = indices[lens.glass[s] if s < lens.last else 0, w]
+    sampling, setting = work.sampling, work.setting
+    _take_form(work, indices, lens)
     lens.cost = inf
-    if not solve_last_surface(work, lens):
+    if not solve_first_order(work, lens):
         return inf
-    pupil, per_stop = entrance_pupil(work, lens), 1.0 / work.paraxial[HEIGHT, lens.stop]
-    radius = work.limits.pupil_radius * work.aperture
+    per_stop = _per_stop(work, lens)
     for k in range(sampling.sets):
-        field = sine = cosine = -1.0
+        field = sine = cosine = chief = -1.0
         for i in range(LANES):
             if sampling.field[k, i] * work.aperture != field:
                 field = sampling.field[k, i] * work.aperture
-                angle = field * work.limits.half_field
+                angle = 0.0 if setting.finite else field * setting.field
                 sine, cosine = sin(angle), cos(angle)
+                size = field * work.object_height if setting.finite else sine
+                chief = size * (_chief_v(work, lens) - lens.pupil_shift * field**2)
             x, y = sampling.pupil_x[k, i], sampling.pupil_y[k, i]
             for w in range(sampling.wavelengths):
                 rays = work.bundles[bundle_of(work, w, k)]
                 rays.sin[i], rays.cos[i], rays.pupil_x[i], rays.pupil_y[i] = sine, cosine, x, y
-                rays.u[i] = x * radius
-                rays.v[i] = y * radius * cosine - (pupil + lens.pupil_shift * field**2) * sine
+                rays.u[i], rays.v[i] = x * work.marginal, y * work.marginal * cosine + chief
                 rays.u_x[i], rays.v_y[i] = per_stop, per_stop * cosine
                 rays.u_y[i] = rays.v_x[i] = 0.0
+        for w in range(sampling.wavelengths):
+            rays = work.bundles[bundle_of(work, w, k)]
+            rays.finite, rays.window = setting.finite, setting.window
+            rays.window_index = indices[setting.window_glass, w]
+            rays.window_air = setting.window / indices[setting.window_glass, 0]
     return evaluate(work, lens)
+
+
+@merged
+def _take_form(work: Record, indices: Floats, lens: Record) -> None:
+    """Set what no step changes: the media, the plates and the fixed terms of aspheres."""
+    sampling, setting, last = work.sampling, work.setting, lens.last
+    work.image = last + setting.plate_faces + 1
+    work.rows = work.ray_rows = sampling.wavelengths * sampling.sets * values_a_ray(work) * LANES
+    for s in range(work.image + 1):
+        plate, surface = min(s - last, setting.plate_faces), work.surfaces[s]
+        glass = setting.plate_glass[plate] if plate >= 0 else lens.glass[s] if s else AIR
+        work.dispersion[s] = 0.0
+        for w in range(sampling.wavelengths):
+            work.index[w, s] = indices[glass, w]
+            work.dispersion[s] += setting.colour_mode[w] * indices[glass, w]
+        shape = setting.originals[lens.origin[s] if 0 < s <= last else 0].shape
+        surface.conic, surface.powers, surface.terms = shape.conic, shape.powers, shape.terms
+        surface.asphere[1] = 0.0
+        for power in range(shape.powers):
+            surface.asphere[power] = shape.asphere[power]
+        if s > last:
+            surface.curvature, surface.thickness = 0.0, setting.plate_thickness[plate]
+
+
+@inline
+def _per_stop(work: Record, lens: Record) -> float:
+    """The paraxial change of u or v that moves a ray by one in the stop."""
+    height = work.paraxial[HEIGHT, lens.stop]
+    if work.setting.finite:
+        return float(1.0 / (lens.distance * height + work.paraxial[OBLIQUE_HEIGHT, lens.stop]))
+    return float(1.0 / height)
+
+
+@inline
+def _chief_v(work: Record, lens: Record) -> float:
+    """The paraxial chief ray's v, over the object's height or the sine of the field angle."""
+    if work.setting.finite:
+        return float(work.paraxial[HEIGHT, lens.stop] * _per_stop(work, lens))
+    return float(-work.paraxial[OBLIQUE_HEIGHT, lens.stop] * _per_stop(work, lens))
 
 
 @inner
@@ -75,16 +109,27 @@ def evaluate(work: Record, lens: Record) -> float:
     """
     work.evaluations += 1
     lens.cost = inf
-    if not (solve_last_surface(work, lens) and _trace(work, lens)):
+    if not (solve_first_order(work, lens) and _trace(work, lens)):
         return inf
-    centre(work, work.residual)
-    lens.spot = sqrt(product(work.residual, work.residual, row_length(work)))
+    measure_rays(work)
     lens.violation = measure_constraints(work, lens)
-    # Quadratic near the limit and linear far from it, so that it always outweighs the spot.
-    cost = log(lens.spot) + sqrt(1.0 + work.stiffness**2 * lens.violation) - 1.0
+    if work.setting.as_built:
+        measure_sensitivity(work, lens)
+    lens.spot = sqrt(product(work.residual, work.residual, work.rows))
+    cost = log(lens.spot) + added_cost(work, lens.violation)
     if cost < inf:
         lens.cost = cost
     return float(lens.cost)
+
+
+@inline
+def added_cost(work: Record, violation: float) -> float:
+    """For the glass's price, and for broken limits.
+
+    The penalty is quadratic near a limit and linear far from it, so it always outweighs the spot.
+    """
+    price = work.setting.price_weight * log(work.price) if work.setting.price_weight else 0.0
+    return float(price + sqrt(1.0 + work.stiffness**2 * violation) - 1.0)
 
 
 @inline
@@ -94,26 +139,36 @@ def penalty_weight(work: Record, lens: Record) -> float:
     return float((lens.spot * stiffness) ** 2 / sqrt(1.0 + stiffness**2 * lens.violation))
 
 
-@inner
+@inline
 def remember_pupil(work: Record, lens: Record) -> None:
     """Keep where the real pupil of the traced lens lies, to aim it and its offspring from."""
     if work.sampling.chiefs:
         rays, lane = work.bundles[0], work.sampling.rims
-        lens.pupil_shift = -rays.v[lane] / rays.sin[lane] - entrance_pupil(work, lens)
+        lens.pupil_shift = _chief_v(work, lens) - rays.v[lane] / (rays.sin[lane] - rays.y[lane])
 
 
 @merged
 def _trace(work: Record, lens: Record) -> bool:
-    sampling, surfaces, stop, image = work.sampling, work.surfaces, lens.stop, lens.last + 1
-    for s in range(1, image):
-        surfaces[s].curvature, surfaces[s].thickness = lens.curvature[s], lens.thickness[s]
-    surfaces[image].curvature = 0.0
-    radius = 0.0
+    sampling, surfaces, stop, image = work.sampling, work.surfaces, lens.stop, work.image
+    for s in range(1, lens.last + 1):
+        surface, first = surfaces[s], work.setting.originals[lens.origin[s]].first_term
+        surface.curvature = lens.curvature[s] - 2.0 * surface.asphere[1]
+        surface.thickness = lens.thickness[s]
+        if surface.terms:
+            surface.conic = lens.terms[first]
+            for term in range(1, surface.terms):
+                surface.asphere[2 * term + 1] = lens.terms[first + term]
+    work.bundles[0].v[MARGINAL] = work.marginal
+    radius, per_field = 0.0, -work.object_height * work.aperture
     for w in range(sampling.wavelengths):
         index = work.index[w]
         for k in range(sampling.sets):
             b = bundle_of(work, w, k)
             rays, path, reached = work.bundles[b], work.path[b], stop
+            if rays.finite:
+                for i in range(0, LANES, WIDTH):
+                    store(rays.y, i, per_field * load(sampling.field[k], i))
+                    store(rays.z, i, -lens.distance)
             if w == 0 or sampling.aims_every_wavelength:
                 tolerance = sampling.aim_tolerance
                 if not aim(surfaces, index, rays, path, stop, radius, tolerance, _AIM_PASSES):
@@ -128,34 +183,7 @@ def _trace(work: Record, lens: Record) -> bool:
             propagate(surfaces, index, path, reached, image)
             check = spread(0.0)
             for i in range(0, LANES, WIDTH):
-                store(work.residual, b * ROWS + i, load(path[image].x, i))
-                store(work.residual, b * ROWS + LANES + i, load(path[image].y, i))
                 check += load(path[image].y, i)
             if not (total(check) < inf and radius > 0.0):
                 return False
     return True
-
-
-@inner
-def centre(work: Record, row: Floats) -> None:
-    """Take each field's centroid from image coordinates, or their derivatives, and weight them."""
-    sampling = work.sampling
-    # Four fields at once, unused ones being all zero, so that their sums overlap.
-    a = b = c = d = spread(0.0)
-    for k in range(sampling.sets):
-        for i in range(0, LANES, WIDTH):
-            y = spread(0.0)
-            for w in range(sampling.wavelengths):
-                y += load(row, bundle_of(work, w, k) * ROWS + LANES + i)
-            a, b = a + y * load(sampling.share[0, k], i), b + y * load(sampling.share[1, k], i)
-            c, d = c + y * load(sampling.share[2, k], i), d + y * load(sampling.share[3, k], i)
-    centroids = total(a), total(b), total(c), total(d)
-    for k in range(sampling.sets):
-        for i in range(0, LANES, WIDTH):
-            weight, middle = load(sampling.root_weight[k], i), spread(0.0)
-            for f in range(MAX_FIELDS):
-                middle += centroids[f] * load(sampling.member[f, k], i)
-            for w in range(sampling.wavelengths):
-                x = bundle_of(work, w, k) * ROWS + i
-                store(row, x, weight * load(row, x))
-                store(row, x + LANES, weight * (load(row, x + LANES) - middle))

@@ -60,6 +60,8 @@ def _record(result: DesignResult) -> dict[str, Any]:
         "seed": result.seed,
         "stop_reason": result.stop_reason,
         "notes": result.notes,
+        "ranked_by": result.ranked_by,
+        "trials": result.trials,
         "designs": [_design_record(design) for design in result.designs],
     }
 
@@ -68,6 +70,7 @@ def _design_record(design: Design) -> dict[str, Any]:
     return {field.name: getattr(design, field.name) for field in fields(design)} | {
         "file": f"{design.name}.zmx",
         "efl": design.lens.efl,
+        "diameter": design.diameter,
         "glasses": [f"{glass.maker}:{glass.name}" for glass in design.lens.glasses],
         "margins": [asdict(one) | {"margin": one.margin} for one in design.margins],
         "lens": lens_to_dict(design.lens),

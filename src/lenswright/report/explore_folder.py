@@ -56,7 +56,7 @@ def _file_name(branch: int, elements: int) -> str:
 
 
 def _table(exploration: Exploration) -> str:
-    found, efl = exploration.map, exploration.spec.efl
+    found, efl = exploration.map, exploration.spec.focal_length
     spots = np.moveaxis(1000 * efl * found.spot, -1, 0)
     figures = np.dstack([found.loss, *spots, exploration.working_distance, efl * found.total_track])
     # In brackets, or a spreadsheet would take 1-2-3 for a date.

@@ -33,19 +33,34 @@ def put_rays(rays: Record, i: int, point: Vector, heading: Vector) -> None:
     store(rays.n, i, heading[2])
 
 
+@inline
+def leave_object(bundle: Record, u: Pack, v: Pack, y: Pack, z: Pack) -> tuple[Vector, Vector]:
+    """The ray from a finite object at (0, y, z), as it would be if its guide were the axis."""
+    unit = 1.0 / sqrt(1.0 + u * u + v * v)
+    shift = 0.0 * unit
+    if bundle.window:
+        shift = unit * bundle.window / window_cosine(bundle, unit) - bundle.window_air
+    return (shift * u, y + shift * v, z), (unit * u, unit * v, unit)
+
+
+@inline
+def window_cosine(bundle: Record, cosine: Pack) -> Pack:
+    """Index times direction cosine in the object's window, from the cosine in air."""
+    return sqrt(bundle.window_index**2 - 1.0 + cosine * cosine)
+
+
 @inner
 def launch(bundle: Record, start: Record) -> None:
     """Turn each (u, v) into a ray, on a wavefront of the incoming beam."""
     for i in range(0, LANES, WIDTH):
         u, v = load(bundle.u, i), load(bundle.v, i)
         sin, cos = load(bundle.sin, i), load(bundle.cos, i)
-        y, z, zero = load(bundle.y, i), load(bundle.z, i), 0.0 * sin
+        y, z = load(bundle.y, i), load(bundle.z, i)
         if bundle.finite:
-            unit = 1.0 / sqrt(1.0 + u * u + v * v)
-            heading = (unit * u, unit * (sin + v * cos), unit * (cos - v * sin))
-            put_rays(start, i, (zero, y, z), heading)
+            point, (x, m, n) = leave_object(bundle, u, v, y, z)
+            put_rays(start, i, point, (x, n * sin + m * cos, n * cos - m * sin))
         else:
-            put_rays(start, i, (u, y + v * cos, z - v * sin), (zero, sin, cos))
+            put_rays(start, i, (u, y + v * cos, z - v * sin), (0.0 * sin, sin, cos))
 
 
 @inline
@@ -70,7 +85,10 @@ def propagate(surfaces: Records, index: Floats, path: Records, first: int, last:
             for i in range(0, LANES, WIDTH):
                 x, y, z = position(before, i)
                 heading = direction(before, i)
-                _leave(here, i, mu, heading, meet_asphere(surface, (x, y, z - gap), heading))
+                met = meet_asphere(
+                    c, surface.conic, surface.asphere, surface.powers, (x, y, z - gap), heading
+                )
+                _leave(here, i, mu, heading, met)
             continue
         # Two short loops keep the divider busier than one long one. `x` is scrap between them.
         for i in range(0, LANES, WIDTH):

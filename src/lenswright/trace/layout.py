@@ -30,6 +30,7 @@ def zeros(shape: int | tuple[int, ...], dtype: np.dtype[Any]) -> Records:
 SURFACE = np.dtype(
     fields("curvature thickness conic")
     + fields("powers", np.int64)  # how many asphere coefficients are in use
+    + fields("terms", np.int64)  # how many kinds from CONIC on have derivatives
     + fields("asphere", np.float64, MAX_ASPHERE_POWER)  # of r, r², r³ and so on
 )
 
@@ -47,14 +48,19 @@ BUNDLE = np.dtype(
     + fields("u_x u_y v_x v_y", np.float64, LANES)  # change of (u, v) per mm in the stop
     + fields("miss_x miss_y", np.float64, LANES)  # at the stop, in mm, after aiming
     + fields("finite", np.int64)
-    + fields("padding", np.int64, 7)
+    # A plate after a finite object: thickness, index, and the air that stands for it in `z`.
+    + fields("window window_index window_air")
+    + fields("padding", np.int64, 4)
 )
 AIM_ITEMS = 6 * LANES  # from `u` on: all that aiming learns
 
 # Derivatives of one quantity a ray, by a ray's position, momentum and (u, v); then scrap.
 ADJOINT = np.dtype(fields("x y z l m n u v", np.float64, LANES) + fields("terms", float, 7, LANES))
 
-# Derivatives of one quantity a ray by one surface's curvature, the thickness after it, and the
-# logarithm of its index ratio n/n′.
-CURVATURE, THICKNESS, RATIO = 0, 1, 2
-SLOPES = np.dtype(fields("by", np.float64, 3, LANES))
+# Derivatives of one quantity a ray by one surface's curvature, the thickness after it, the
+# logarithm of its index ratio n/n′, its conic constant, and then its terms in r⁴, r⁶ … r²⁰.
+CURVATURE, THICKNESS, RATIO, CONIC = range(4)
+KINDS = CONIC + 10
+# In the slot of a finite object: by the logarithms of its height and of the marginal ray's slope.
+OBJECT_HEIGHT, DISTANCE, APERTURE = CURVATURE, THICKNESS, RATIO
+SLOPES = np.dtype(fields("by", np.float64, KINDS, LANES))

@@ -3,9 +3,9 @@
 from math import sqrt
 from typing import TypeAlias
 
-from lenswright.arrays import Record
+from lenswright.arrays import Floats
 from lenswright.compiled import inline, inner
-from lenswright.simd import Pack, at_least, largest
+from lenswright.simd import Pack, at_least, largest, load
 
 Vector: TypeAlias = tuple[Pack, Pack, Pack]
 Terms: TypeAlias = tuple[Pack, Pack, Pack, Pack, Pack, Pack, Pack]
@@ -66,12 +66,33 @@ def meet_sphere(c: float, point: Vector, direction: Vector) -> tuple[Pack, Vecto
     return reach_sphere(c, point, direction, lead, f, sqrt(square))
 
 
+@inline
+def _coefficient(asphere: Floats, power: int) -> Pack:
+    if asphere.ndim == 1:
+        return asphere[power - 1]
+    return load(asphere[power - 1], 0)
+
+
+@inline
+def profile(c: Pack, k: Pack, asphere: Floats, powers: int, r2: Pack) -> tuple[Pack, Pack, Pack]:
+    """The sag at r², its slope over r, and a number that is negative past the conic's rim.
+
+    `asphere` holds the coefficients of r, r² and so on, as numbers or as rows of one pack.
+    """
+    r, inside = sqrt(r2 + 1e-200), 1.0 - (1.0 + k) * c * c * r2
+    root = sqrt(at_least(inside, 1e-12))
+    terms = slope = 0.0 * r
+    for power in range(powers, 0, -1):
+        coefficient = _coefficient(asphere, power)
+        terms, slope = terms * r + coefficient, slope * r + power * coefficient
+    return c * r2 / (1.0 + root) + terms * r, c / root + slope / r, inside
+
+
 @inner
 def meet_asphere(
-    surface: Record, point: Vector, direction: Vector
+    c: Pack, k: Pack, asphere: Floats, powers: int, point: Vector, direction: Vector
 ) -> tuple[Pack, Vector, Vector, Pack]:
     """As `meet_sphere`, for packs, by Newton's method from the conic."""
-    c, k = surface.curvature, surface.conic
     lead = -dot(point, direction)
     near = along(point, lead, direction)
     f = c * (dot(near, near) + k * near[2] * near[2]) - 2.0 * near[2]
@@ -80,17 +101,9 @@ def meet_asphere(
     rest = f / (g + sqrt(at_least(square, 0.0)))  # a ray can miss the conic and meet the asphere
     for _ in range(_NEWTON_STEPS):
         hit = along(near, rest, direction)
-        r2 = hit[0] * hit[0] + hit[1] * hit[1]
-        r = sqrt(r2 + 1e-200)
-        inside = 1.0 - (1.0 + k) * c * c * r2
-        root = sqrt(at_least(inside, 1e-12))
-        terms = slope = 0.0 * r
-        for power in range(surface.powers, 0, -1):
-            terms = terms * r + surface.asphere[power - 1]
-            slope = slope * r + power * surface.asphere[power - 1]
-        lean = c / root + slope / r
-        gradient = (-lean * hit[0], -lean * hit[1], 0.0 * r + 1.0)
-        miss = c * r2 / (1.0 + root) + terms * r - hit[2]
+        sag, lean, inside = profile(c, k, asphere, powers, hit[0] * hit[0] + hit[1] * hit[1])
+        gradient = (-lean * hit[0], -lean * hit[1], 0.0 * lean + 1.0)
+        miss = sag - hit[2]
         if not largest(abs(miss)) > _ON_SURFACE_MM:
             break
         rest = rest + miss / dot(gradient, direction)
