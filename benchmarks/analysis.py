@@ -24,7 +24,7 @@ from lenswright.analysis.wavefront import wavefront, wavefront_map
 from lenswright.errors import LenswrightError
 from lenswright.formats.lens_files import read_lens
 from lenswright.lens.paraxial import first_order
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from known_lenses import in_optiland
@@ -100,7 +100,7 @@ def stopped_one_by_one(lens, field):
     """The share of the beam that clears every stated semi-diameter, and its RMS spot in µm."""
     x, y = (one.ravel() for one in np.meshgrid((np.arange(32) + 0.5) / 32, np.arange(64) + 0.5))
     x, y = (one[x * x + (y / 32 - 1) ** 2 <= 1] for one in (x, y / 32 - 1))
-    rays = trace(lens, x, y, fields=[field], hits=True)
+    rays = trace_rays(lens, x, y, fields=[field], hits=True)
     rims = np.array([one.semi_diameter or np.inf for one in lens.surfaces], float)
     rims[lens.stop - 1] *= np.inf if lens.ray_aiming else 1  # aimed rays define the stop
     heights = np.hypot(rays.hits.x[1:-1, 0], rays.hits.y[1:-1, 0])

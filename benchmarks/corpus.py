@@ -17,7 +17,7 @@ import numpy as np
 from lenswright.errors import LenswrightError
 from lenswright.formats.lens_files import read_lens, write_lens
 from lenswright.lens.prescription import Lens
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 SAME_FOCAL_LENGTH = 1e-3
 SAME_RAY_MM = 1e-9
@@ -26,7 +26,7 @@ SAME_RAY_MM = 1e-9
 def landing_points(lens: Lens) -> np.ndarray:
     """Where some rays of every field and wavelength meet the image. A failed ray is NaN."""
     nms = sorted(wavelength.nm for wavelength in lens.wavelengths)
-    rays = trace(lens, [0, 0, 0, 0.7], [0, 1, -1, 0.3], wavelengths_nm=nms, threads=1)
+    rays = trace_rays(lens, [0, 0, 0, 0.7], [0, 1, -1, 0.3], wavelengths_nm=nms, threads=1)
     return np.array([rays.x, rays.y])
 
 

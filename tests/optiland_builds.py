@@ -9,7 +9,7 @@ from lenswright.analysis.sampling import gauss_pupil, spectrum
 from lenswright.glass.glass import tabulated_glass
 from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Aperture
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 
 def built_in_optiland(lens, builds, number, gap, refocus):
@@ -76,7 +76,7 @@ def measured_in_optiland(lens, builds, number, gap, refocus, rings=8, aimed=True
     """The RMS wavefront in waves and spot in µm, over four sides of each field of a flat image."""
     optic, object_shift = built_in_optiland(lens, builds, number, gap, refocus)
     x, y, area = gauss_pupil(rings, half=False)
-    nominal = trace(lens, np.append(0, x), np.append(0, y), hits=True).hits
+    nominal = trace_rays(lens, np.append(0, x), np.append(0, y), hits=True).hits
     turns = np.array([1, 1j, -1, -1j])[:, None, None, None]
 
     def on_four_sides(x, y, z):

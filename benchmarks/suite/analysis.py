@@ -27,9 +27,8 @@ def one_colour(scale=1):
 
 
 def tracing(scale):
-    from lenswright.trace.rays import trace
 
-    return afresh(trace, one_colour(), *pupil(scale), fields=[15], threads=1)
+    return afresh(trace_rays, one_colour(), *pupil(scale), fields=[15], threads=1)
 
 
 def optiland_trace(optic, _):

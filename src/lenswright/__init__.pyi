@@ -84,5 +84,6 @@ from .report.lens_plots import plot_wavefront_map as plot_wavefront_map
 from .report.lens_plots import plot_zernike as plot_zernike
 from .report.tolerance_report import plot_tolerance as plot_tolerance
 from .report.tolerance_report import tolerance_report as tolerance_report
+from .trace.rays import trace_rays as trace_rays
 
 __version__: str

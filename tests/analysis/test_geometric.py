@@ -17,7 +17,7 @@ from lenswright.analysis.section import layout
 from lenswright.analysis.spot import ray_fans, spot, spot_diagram
 from lenswright.errors import InputError, LensError
 from lenswright.lens.prescription import Field, Surface, Wavelength
-from lenswright.trace.rays import stop_radius, trace
+from lenswright.trace.rays import stop_radius, trace_rays
 
 
 def concentric(image=None):
@@ -113,7 +113,7 @@ def test_vignetting_fits_the_beams_into_the_stated_semi_diameters():
     # Against a dense grid of rays, each stopped or not.
     x, y = np.meshgrid(*[np.linspace(-1, 1, 200)] * 2)
     x, y = x[x * x + y * y <= 1], y[x * x + y * y <= 1]
-    rays = trace(lens, x, y, fields=[20], hits=True)
+    rays = trace_rays(lens, x, y, fields=[20], hits=True)
     clear = (np.hypot(rays.hits.x, rays.hits.y)[[1, 6], 0, 0] <= 6).all(axis=0)
     field = fitted.fields[-1]
     assert (1 - field.compress_x) * (1 - field.compress_y) == approx(clear.mean(), rel=0.02)
@@ -134,7 +134,7 @@ def test_layout_has_each_element_and_rays_that_end_on_the_image():
     drawn = layout(lens)
     assert [element.glass.nd for element in drawn.elements] == [1.6204, 1.62, 1.6204]
     assert drawn.elements[0].outline[:, 0].min() == approx(0)
-    assert drawn.rays[:, 1, -1, 1] == approx(trace(lens).y[:, 0, 0])
+    assert drawn.rays[:, 1, -1, 1] == approx(trace_rays(lens).y[:, 0, 0])
 
 
 def test_refusals():

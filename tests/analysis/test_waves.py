@@ -16,7 +16,7 @@ from lenswright.analysis.seidel import seidel
 from lenswright.analysis.wavefront import wavefront, wavefront_fans, wavefront_map, zernike
 from lenswright.errors import InputError, LensError
 from lenswright.lens.paraxial import first_order
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 D_LINE = 587.5618e-6
 
@@ -85,7 +85,9 @@ def test_off_axis_the_mtf_is_the_transform_of_the_psf_and_the_psf_lies_on_the_ra
     assert curve.sagittal[0] == approx(abs(waves @ share.sum(axis=0)), abs=0.01)
     x, y = np.meshgrid(*[np.linspace(-1, 1, 60)] * 2)
     inside = x * x + y * y <= 1
-    centroid = trace(lens, x[inside], y[inside], fields=[20]).y.mean() - trace(lens).y[-1, 0, 0]
+    centroid = (
+        trace_rays(lens, x[inside], y[inside], fields=[20]).y.mean() - trace_rays(lens).y[-1, 0, 0]
+    )
     assert share.sum(axis=1) @ image.position_um == approx(1e3 * centroid, abs=0.3)
 
 
@@ -93,7 +95,7 @@ def test_far_from_the_diffraction_limit_the_mtf_is_that_of_the_rays():
     lens = triplet().with_thickness(6, 45).with_aperture("entrance_pupil", 3).scaled(100)
     lens = lens.with_wavelengths([587.5618])
     x, y, area = gauss_pupil(24, half=True)
-    frequencies, heights = np.array([0.01, 0.03, 0.05]), trace(lens, x, y).y[-1, 0]
+    frequencies, heights = np.array([0.01, 0.03, 0.05]), trace_rays(lens, x, y).y[-1, 0]
     geometric = abs(np.exp(2j * np.pi * np.outer(frequencies, heights)) @ area)
     assert mtf(lens, cycles_per_mm=frequencies).tangential[-1] == approx(geometric, abs=2e-3)
 
@@ -158,7 +160,7 @@ def test_seidel_sums_predict_real_rays_of_a_small_aspheric_beam():
     lens = lens.with_aperture("entrance_pupil", 0.3).with_fields([0, 0.5])
     paraxial = first_order(lens)
     lens = lens.with_thickness(6, paraxial.image_distance)
-    sums, rays = seidel(lens), trace(lens, 0, [0, 1])
+    sums, rays = seidel(lens), trace_rays(lens, 0, [0, 1])
     to_image = 1 / (2 * paraxial.marginal.slopes[-1])
     assert rays.y[0, 0, 1] == approx(sums.spherical.sum() * to_image, rel=5e-3)
     shift = rays.y[1, 0, 0] - paraxial.image_height

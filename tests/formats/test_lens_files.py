@@ -18,13 +18,13 @@ from lenswright.formats.zmx_writer import zmx_text
 from lenswright.glass.catalog import bundled
 from lenswright.glass.glass import tabulated_glass
 from lenswright.lens.paraxial import first_order
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 PUPIL = (np.array([0, 0, 0.6]), np.array([1, -1, 0.5]))
 
 
 def landing_points(lens):
-    rays = trace(lens, *PUPIL, wavelengths_nm=sorted(w.nm for w in lens.wavelengths))
+    rays = trace_rays(lens, *PUPIL, wavelengths_nm=sorted(w.nm for w in lens.wavelengths))
     return np.array([rays.x, rays.y])
 
 

@@ -7,7 +7,7 @@ from lenswright.generator.doublets import RAYS, DoubletNetwork
 from lenswright.generator.scoring import is_sound, trace_batch
 from lenswright.generator.selu import selu
 from lenswright.lens.paraxial import first_order
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 
 @pytest.fixture(scope="module", params=["cemented", "air-spaced"])
@@ -34,7 +34,7 @@ def test_the_spot_is_the_deviation_of_a_meridional_fan(network):
     middle = (network.doublets.low + network.doublets.high)[None] / 2
     lens = network.lens(1.0, 1 / middle[0, 0], np.degrees(middle[0, 1]))
     # The lens's model glass has slightly other partial dispersions than the paper's line.
-    y = trace(lens, 0.0, np.linspace(-1, 1, 17)).y
+    y = trace_rays(lens, 0.0, np.linspace(-1, 1, 17)).y
     assert trace_batch(network.infer(middle), RAYS).spot[0] == approx(
         y.std((1, 2)).mean(), rel=0.03
     )

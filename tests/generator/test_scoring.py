@@ -10,7 +10,7 @@ from lenswright.generator.glass_models import FOUR_LINES_NM, as_glass
 from lenswright.generator.scoring import RayPattern, edge_thickness, is_sound, trace_batch
 from lenswright.generator.variables import encode
 from lenswright.lens.paraxial import first_order
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 DENSE = RayPattern.rings([0, 0.7, 1], [2, 1, 1], [[8] * 6] * 3)
 
@@ -53,7 +53,7 @@ def test_spots_and_heights_agree_with_the_analysis_of_the_lens():
     for k, sequence in enumerate(SEQUENCES):
         lens, last = as_lens(decoded(random_outputs(2)), k), sequence.surfaces
         lens = lens.with_wavelengths(FOUR_LINES_NM[:1])
-        rim = trace(lens, 0.0, 1.0, fields=[6.0], hits=True).hits.y[1 : last + 1, 0, 0, 0]
+        rim = trace_rays(lens, 0.0, 1.0, fields=[6.0], hits=True).hits.y[1 : last + 1, 0, 0, 0]
         assert traced.heights[k, :last, 1] == approx(rim, abs=1e-9)
         back = lenses.back_distance[k] + traced.defocus[k]
         spots = [spot(lens.with_thickness(last, back + d)).rms_um / 1000 for d in (0, 1e-4, -1e-4)]

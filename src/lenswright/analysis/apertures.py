@@ -7,7 +7,7 @@ import numpy as np
 from lenswright.analysis.sampling import Fields, rim
 from lenswright.arrays import Floats
 from lenswright.lens.prescription import Field, Lens
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _RIM_POINTS = 32
 _OVERFILL = 1.01  # stated semi-diameters are rounded, and may come from one wavelength
@@ -19,7 +19,7 @@ _WILD = 2.0  # how many times as wide a spot the rays outside a semi-diameter ma
 
 def clear_semi_diameters(lens: Lens, fields: Fields = None) -> Floats:
     """The height that real rays reach on surface 1, 2 ... and the image. NaN if none passes."""
-    rays = trace(lens, *rim(_RIM_POINTS), fields=fields, hits=True)
+    rays = trace_rays(lens, *rim(_RIM_POINTS), fields=fields, hits=True)
     assert rays.hits
     squares = (rays.hits.x[1:] ** 2 + rays.hits.y[1:] ** 2)[:, rays.passed]
     heights: Floats = np.sqrt(np.fmax.reduce(squares, axis=1, initial=np.nan))
@@ -72,7 +72,7 @@ def _probe(
     Each is shaped (field, ray), and NaN for a failed ray.
     """
     primary = [lens.wavelengths[0].nm]
-    hits = trace(lens, x, y, fields=fields, wavelengths_nm=primary, hits=True).hits
+    hits = trace_rays(lens, x, y, fields=fields, wavelengths_nm=primary, hits=True).hits
     assert hits
     places = np.stack([hits.x[1:, :, 0], hits.y[1:, :, 0]])
     limits = np.append(_stated(lens), np.inf)[:, None, None]
@@ -94,7 +94,7 @@ def _is_tame(lens: Lens, field: Field) -> bool:
         return False
     if np.ptp(landing, axis=-1).max() > _WILD * np.ptp(clear, axis=-1).max():
         return False
-    return bool(trace(lens, *rim(_RIM_POINTS), fields=[field]).passed.all())
+    return bool(trace_rays(lens, *rim(_RIM_POINTS), fields=[field]).passed.all())
 
 
 def _reach(places: Floats, fill: Floats) -> Floats:

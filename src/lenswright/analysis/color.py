@@ -9,7 +9,7 @@ from lenswright.analysis.image_space import require_image
 from lenswright.analysis.sampling import Coverage, Fields, checked_count, coverage
 from lenswright.arrays import Floats
 from lenswright.lens.prescription import Lens
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _PARAXIAL = 1e-4  # the pupil height of a ray that stands for the paraxial one
 _ZONES = 21
@@ -50,11 +50,11 @@ def lateral_color(lens: Lens, fields: Fields = None) -> LateralColor:
     """How far apart the real chief rays land."""
     require_image(lens, "lateral colour")
     values = [field.value for field in swept(lens, fields)]
-    height = trace(lens, fields=values).y[..., 0]
+    height = trace_rays(lens, fields=values).y[..., 0]
     return LateralColor(coverage(lens, values), 1e3 * (height - height[:, :1]))
 
 
 def _crossings_um(lens: Lens, pupil: Floats, wavelengths_nm: list[float]) -> Floats:
-    rays = trace(lens, 0.0, pupil, fields=[0.0], wavelengths_nm=wavelengths_nm)
+    rays = trace_rays(lens, 0.0, pupil, fields=[0.0], wavelengths_nm=wavelengths_nm)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(1e3 * (rays.z - rays.y * rays.cos_z / rays.cos_y)[0])

@@ -13,7 +13,7 @@ from lenswright.errors import LensError
 from lenswright.lens.paraxial import paraxial_ray
 from lenswright.lens.prescription import Field, Lens
 from lenswright.trace.pupil import entrance
-from lenswright.trace.rays import as_fields, trace
+from lenswright.trace.rays import as_fields, trace_rays
 
 _SWEEP = 21
 _CLOSE = 1e-4  # how far beside the chief ray its neighbours pass, in pupil radii
@@ -58,7 +58,7 @@ def field_curves(lens: Lens, fields: Fields = None) -> FieldCurves:
     """Where rays close to the chief ray focus."""
     require_image(lens, "field curves")
     values = [field.value for field in swept(lens, fields)]
-    rays = trace(lens, [0, 0, _CLOSE], [-_CLOSE, _CLOSE, 0], fields=values)
+    rays = trace_rays(lens, [0, 0, _CLOSE], [-_CLOSE, _CLOSE, 0], fields=values)
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = rays.cos_y / rays.cos_z
         level = rays.y - slope * (rays.z - rays.z[..., 2:])
@@ -76,7 +76,7 @@ def distortion(
     none, or else that of the focal length.
     """
     values = [field.value for field in swept(lens, fields)]
-    rays = trace(lens, fields=values, wavelengths_nm=[lens.wavelengths[0].nm], hits=True)
+    rays = trace_rays(lens, fields=values, wavelengths_nm=[lens.wavelengths[0].nm], hits=True)
     assert rays.hits
     front = entrance(lens)
     pupil, indices = front.paraxial.entrance_pupil_position, list(front.paraxial.indices)
@@ -116,7 +116,7 @@ def illumination(lens: Lens, fields: Fields = None) -> Illumination:
     # The area within a smooth closed curve, from its Fourier series.
     series = np.fft.fft(edge.aperture_x[:, 0] + 1j * edge.aperture_y[:, 0])
     area = abs(abs(series) ** 2 @ np.fft.fftfreq(_RIM_POINTS))
-    chief = trace(lens, fields=[field.value for field in points], wavelengths_nm=primary)
+    chief = trace_rays(lens, fields=[field.value for field in points], wavelengths_nm=primary)
     angle = (np.arctan2(chief.cos_y, chief.cos_z) - image_tilt(lens, chief.y)) * np.sign(chief.y)
     return Illumination(
         coverage(lens, points), 100 * area[-len(points) :] / area[0], np.degrees(angle.ravel())

@@ -8,7 +8,7 @@ from lenswright.arrays import Floats
 from lenswright.errors import LensError
 from lenswright.lens.prescription import Lens, Surface
 from lenswright.trace.pupil import entrance
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _AFOCAL_F_NUMBER = 100
 
@@ -35,7 +35,7 @@ def require_image(lens: Lens, what: str) -> None:
 
 def image_na(lens: Lens) -> float:
     """n′ sin U′ of the real axial marginal ray, at the primary wavelength."""
-    ray = trace(lens, 0.0, 1.0, fields=[0.0], wavelengths_nm=[lens.wavelengths[0].nm])
+    ray = trace_rays(lens, 0.0, 1.0, fields=[0.0], wavelengths_nm=[lens.wavelengths[0].nm])
     return entrance(lens).paraxial.indices[-1] * abs(float(ray.cos_y.item()))
 
 

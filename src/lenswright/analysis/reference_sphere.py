@@ -8,7 +8,7 @@ from lenswright.analysis.image_space import image_tilt, is_afocal
 from lenswright.arrays import Floats
 from lenswright.lens.prescription import Field, Lens
 from lenswright.trace.pupil import entrance
-from lenswright.trace.rays import Rays, trace
+from lenswright.trace.rays import Rays, trace_rays
 
 _AFOCAL_SCALE = 1e-3  # any scale serves: nothing is measured in an afocal lens's image
 
@@ -30,7 +30,7 @@ def on_sphere(lens: Lens, pupil_x: Floats, pupil_y: Floats, fields: tuple[Field,
     Its centre is where the primary wavelength's chief ray meets the image. An afocal lens has a
     plane across that ray instead.
     """
-    rays = trace(lens, np.append(0.0, pupil_x), np.append(0.0, pupil_y), fields=fields)
+    rays = trace_rays(lens, np.append(0.0, pupil_x), np.append(0.0, pupil_y), fields=fields)
     with np.errstate(divide="ignore", invalid="ignore"):
         further, x, y = _to_plane(rays) if is_afocal(lens) else _to_sphere(lens, rays)
     index = entrance(lens).train(tuple(one.nm for one in lens.wavelengths)).indices[:, -1:]

@@ -10,7 +10,7 @@ from lenswright.analysis.sampling import Coverage, Fields, checked_count, covera
 from lenswright.arrays import Floats
 from lenswright.glass.glass import Glass
 from lenswright.lens.prescription import Lens, Surface
-from lenswright.trace.rays import as_fields, stop_radius, trace
+from lenswright.trace.rays import as_fields, stop_radius, trace_rays
 
 _PROFILE = np.sin(np.linspace(-np.pi / 2, np.pi / 2, 41))  # denser where a deep face is steep
 _LEAD_IN = 0.1  # the share of the lens's size over which arriving rays are drawn
@@ -72,7 +72,7 @@ def _paths(
 ) -> Floats:
     """Rays from the object, or from a little before the lens, through the surfaces that bend."""
     fan, primary = np.linspace(-1, 1, count), [lens.wavelengths[0].nm]
-    hits = trace(lens, 0.0, fan, fields=fields, wavelengths_nm=primary, hits=True).hits
+    hits = trace_rays(lens, 0.0, fan, fields=fields, wavelengths_nm=primary, hits=True).hits
     assert hits
     z, y = hits.z[:, :, 0] + np.append(0.0, vertices)[:, None, None], hits.y[:, :, 0]
     points = np.stack([z, y], axis=-1)

@@ -18,7 +18,7 @@ from lenswright.analysis.sampling import (
 )
 from lenswright.arrays import Floats
 from lenswright.lens.prescription import Lens
-from lenswright.trace.rays import as_fields, trace
+from lenswright.trace.rays import as_fields, trace_rays
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def spot(lens: Lens, fields: Fields = None, *, rings: int | None = None) -> Spot
     points = as_fields(lens, fields)
     half = is_symmetric(points)
     pupil_x, pupil_y, area = gauss_pupil(default_rings(lens) if rings is None else rings, half=half)
-    rays, weights = trace(lens, pupil_x, pupil_y, fields=points), spectrum(lens)[1]
+    rays, weights = trace_rays(lens, pupil_x, pupil_y, fields=points), spectrum(lens)[1]
     own_x, own_y = (0.0 if half else 1.0) * (rays.x @ area), rays.y @ area
     own = ((rays.x - own_x[..., None]) ** 2 + (rays.y - own_y[..., None]) ** 2) @ area
     x, y = own_x @ weights, own_y @ weights
@@ -72,7 +72,7 @@ def spot_diagram(lens: Lens, fields: Fields = None, *, rings: int = 6) -> SpotDi
     """Where a hexapolar pattern of rays lands. The RMS radii are those of `spot`."""
     points = as_fields(lens, fields)
     size = spot(lens, points)
-    rays = trace(lens, *hexapolar(checked_count("rings", rings)), fields=points)
+    rays = trace_rays(lens, *hexapolar(checked_count("rings", rings)), fields=points)
     # With failed rays there is no centroid, and the chief ray stands in.
     x = np.where(np.isnan(size.rms_um), rays.x[:, 0, 0], size.centroid_x)[:, None, None]
     y = np.where(np.isnan(size.rms_um), rays.y[:, 0, 0], size.centroid_y)[:, None, None]
@@ -92,7 +92,7 @@ def ray_fans(lens: Lens, fields: Fields = None, *, points: int = 41) -> Fans:
     require_image(lens, "ray fans")
     chosen = as_fields(lens, fields)
     line, pupil_x, pupil_y = fan_pupil(points)
-    rays = trace(lens, pupil_x, pupil_y, fields=chosen)
+    rays = trace_rays(lens, pupil_x, pupil_y, fields=chosen)
     tangential = 1e3 * (rays.y[..., 1:-points] - rays.y[:, :1, :1])
     sagittal = 1e3 * (rays.x[..., -points:] - rays.x[:, :1, :1])
     return Fans(coverage(lens, chosen), line, tangential, sagittal, "µm")

@@ -26,7 +26,7 @@ from lenswright.errors import LensError
 from lenswright.lens.paraxial import FirstOrder
 from lenswright.lens.prescription import Field, Lens
 from lenswright.trace.pupil import entrance
-from lenswright.trace.rays import stop_radius, trace
+from lenswright.trace.rays import stop_radius, trace_rays
 
 Result = TypeVar("Result")
 
@@ -123,7 +123,7 @@ def _beam_notes(given: Lens, used: Lens, full_pupil: bool) -> list[str]:
             f"Rays pass outside the stated semi-diameter of surface {', '.join(map(str, over))}, "
             "where the real lens would stop them."
         )
-    rays = trace(used, fields=[field.value for field in used.fields], hits=True)
+    rays = trace_rays(used, fields=[field.value for field in used.fields], hits=True)
     assert rays.hits
     for field, passed in zip(used.fields, rays.passed[:, 0, 0], strict=True):
         if not passed:

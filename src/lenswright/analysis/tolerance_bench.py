@@ -16,7 +16,7 @@ from lenswright.trace.perturbed import Bench
 from lenswright.trace.perturbed_kernels import AIMING, FIELD, FOCUSING, GOAL, PER_X, PER_Y
 from lenswright.trace.pupil import entrance
 from lenswright.trace.quadrature import gauss_rings
-from lenswright.trace.rays import Rays, trace
+from lenswright.trace.rays import Rays, trace_rays
 
 MAX_RAYS = 1_000_000  # in one build
 # Each turns the plane (x, y), as a complex number, about the axis.
@@ -35,7 +35,9 @@ def lit_fields(lens: Lens, rings: int) -> Lens:
             f"Each trial would trace {rays:,} rays, and the limit is {MAX_RAYS:,}. "
             "Give the lens fewer fields or wavelengths."
         )
-    passed = np.asarray(trace(lens, *gauss_pupil(rings, half=False)[:2]).passed.all(axis=(1, 2)))
+    passed = np.asarray(
+        trace_rays(lens, *gauss_pupil(rings, half=False)[:2]).passed.all(axis=(1, 2))
+    )
     if not passed.any():
         raise LensError("Rays fail at every field, so there is no image to tolerance.")
     lit = tuple(field for field, good in zip(lens.fields, passed, strict=True) if good)
@@ -64,7 +66,7 @@ def bench(
     x, y, area = np.pad(x, padding, "edge"), np.pad(y, padding, "edge"), np.pad(area, padding)
     numbers = field_numbers(lens)
     turns = _SIDES[np.arange(len(numbers)) - np.searchsorted(numbers, numbers)]
-    rays = trace(lens, x, y, hits=True)
+    rays = trace_rays(lens, x, y, hits=True)
     starts = _bundles(_on_all_sides(rays, 0, numbers, turns))
     stop = lens.stop if aimed and lens.ray_aiming else 0
     unaimed = np.asarray(zeros((len(numbers), starts.shape[2], AIMING), HIT))
@@ -102,7 +104,7 @@ def _aims(
 ) -> Records:
     """How each ray's start moves it in the stop, from two neighbours in the pupil."""
     pupil = np.concatenate([x, x + _PROBE, x]), np.concatenate([y, y, y + _PROBE])
-    rays = trace(lens, *pupil, wavelengths_nm=[lens.wavelengths[0].nm], hits=True)
+    rays = trace_rays(lens, *pupil, wavelengths_nm=[lens.wavelengths[0].nm], hits=True)
     start, stop = (
         np.split(_on_all_sides(rays, number, numbers, turns)[:, :, 0], 3, axis=-1)
         for number in (0, lens.stop)

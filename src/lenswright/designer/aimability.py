@@ -7,7 +7,7 @@ import numpy as np
 from lenswright.designer.stages import SCORED_FIELDS
 from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Lens
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _MOST_STRETCH = 1.6  # of the entrance pupil, from one part of a beam to another
 
@@ -23,7 +23,9 @@ def is_easy_to_aim(lens: Lens) -> bool:
     if not fields[-1]:
         return True
     primary, pupil = [lens.wavelengths[0].nm], lens.aperture.value
-    fan = trace(lens, 0, np.linspace(-1, 1, 9), fields=fields, wavelengths_nm=primary, hits=True)
+    fan = trace_rays(
+        lens, 0, np.linspace(-1, 1, 9), fields=fields, wavelengths_nm=primary, hits=True
+    )
     assert fan.hits
     slope = fan.hits.cos_y[0, :, 0] / fan.hits.cos_z[0, :, 0]
     entry = fan.hits.y[0, :, 0] - fan.hits.z[0, :, 0] * slope  # at the first vertex
@@ -42,7 +44,7 @@ def is_easy_to_aim(lens: Lens) -> bool:
         pupil / 2
     )
     unaimed = replace(lens, ray_aiming=False)
-    rays = trace(unaimed, 0, pupil_y, fields=fields[1:], wavelengths_nm=primary, hits=True)
+    rays = trace_rays(unaimed, 0, pupil_y, fields=fields[1:], wavelengths_nm=primary, hits=True)
     assert rays.hits
     in_stop = rays.hits.y[lens.stop, :, 0]
     is_monotonic = (np.diff(in_stop) * offset >= 0).all(axis=1)

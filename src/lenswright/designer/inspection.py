@@ -21,7 +21,7 @@ from lenswright.errors import LensError
 from lenswright.generator.sequences import groups_of
 from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Field, Lens, Surface
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _SWEEP = tuple(np.union1d(SCORED_FIELDS[1:], np.linspace(0.1, 1, 19)).tolist())
 _ZONES = np.sqrt(np.linspace(1, 0, 17))  # where the gap between aspheres is measured, rim first
@@ -99,7 +99,7 @@ def _mechanics(
 ) -> tuple[dict[str, float], tuple[float, ...]]:
     """The worst length of each kind, and each element's diameter with its mount margin."""
     primary, head = [lens.wavelengths[0].nm], len(problem.window)
-    hits = trace(lens, *rim(16), fields=fields, wavelengths_nm=primary, hits=True).hits
+    hits = trace_rays(lens, *rim(16), fields=fields, wavelengths_nm=primary, hits=True).hits
     assert hits
     end, mount = len(lens.surfaces) - len(problem.plates), problem.limits.get("mount_margin", 0.0)
     height = np.hypot(hits.x, hits.y).max(axis=(1, 2, 3))[1:]
@@ -159,9 +159,11 @@ def _glass(surfaces: tuple[Surface, ...]) -> dict[str, float]:
 def _off_axis(problem: Problem, lens: Lens, fields: tuple[Field, ...]) -> dict[str, float]:
     """The chief rays' distortion and angle, and the full field's beam over the axial beam."""
     values, primary = np.array([field.value for field in fields]), [lens.wavelengths[0].nm]
-    chief, paraxial = trace(lens, fields=values, wavelengths_nm=primary), first_order(lens)
+    chief, paraxial = trace_rays(lens, fields=values, wavelengths_nm=primary), first_order(lens)
     ends = [Field(0.0), fields[-1]]
-    hits = trace(lens, [1, 0, 0], [0, 1, -1], fields=ends, wavelengths_nm=primary, hits=True).hits
+    hits = trace_rays(
+        lens, [1, 0, 0], [0, 1, -1], fields=ends, wavelengths_nm=primary, hits=True
+    ).hits
     assert hits
     slope_x, slope_y = (one[0, :, 0] / hits.cos_z[0, :, 0] for one in (hits.cos_x, hits.cos_y))
     if problem.geometry.finite:  # in any plane across the axis, as the entrance pupil's

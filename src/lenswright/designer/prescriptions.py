@@ -23,7 +23,7 @@ from lenswright.optimize.layout import (
     ON_OBJECT,
     PUPIL,
 )
-from lenswright.trace.rays import trace
+from lenswright.trace.rays import trace_rays
 
 _FIELDS = (0.0, 0.707, 1.0)
 
@@ -107,7 +107,7 @@ def to_candidate(problem: Problem, lens: Lens) -> Records:
         distance = lens.object_distance + sum(face.thickness for face in lens.surfaces[:head])
         candidate["distance"] = (distance - window_saving(problem)) / efl
     elif angle := math.radians(lens.fields[-1].value):
-        chief = trace(lens, fields=[lens.fields[-1].value], hits=True).hits
+        chief = trace_rays(lens, fields=[lens.fields[-1].value], hits=True).hits
         assert chief
         pupil = (chief.z - chief.y / math.tan(angle))[0].flat[0]
         shift = pupil - first_order(lens).entrance_pupil_position

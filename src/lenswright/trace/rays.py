@@ -35,7 +35,7 @@ class Rays:
         return np.isfinite(self.y)
 
 
-def trace(
+def trace_rays(
     lens: Lens,
     pupil_x: ArrayLike = 0.0,
     pupil_y: ArrayLike = 0.0,
