@@ -1,6 +1,7 @@
 """`lenswright serve`."""
 
 import os
+import signal
 import threading
 import webbrowser
 from contextlib import suppress
@@ -23,6 +24,9 @@ def serve(
     from lenswright.web.app import create_app
     from lenswright.web.server import address, listen, server
 
+    # Closing the terminal must remove the uploads too, unless `nohup` was asked for.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with listen(port) as listener, suppress(KeyboardInterrupt):
         url = address(listener)
         typer.echo(f"Lenswright is at {url}\nCtrl-C ends it, and forgets its runs and uploads.")
