@@ -12,9 +12,11 @@ from lenswright.cli.designing import (
     Seconds,
     Seed,
     Threads,
+    checkpoint_in,
     print_designs,
     progress_bar,
 )
+from lenswright.cli.measuring import Scheduler
 
 if TYPE_CHECKING:
     from lenswright.designer.sources import Source
@@ -60,6 +62,7 @@ def design(
     seed: Seed = 0,
     threads: Threads = None,
     time: Seconds = None,
+    scheduler: Scheduler = None,
     starts: Annotated[
         str,
         Option(help="Starting points: model (network and archive), network, archive or random."),
@@ -72,7 +75,7 @@ def design(
     """Design lenses for a specification.
 
     Give it as a file, as options, or both: options take precedence. Ctrl-C ends the search and
-    keeps what it has found.
+    keeps what it has found. If the search is killed, the same command goes on from its checkpoint.
     """
     specification = _specification(
         spec,
@@ -103,7 +106,7 @@ def design(
     from lenswright.report.design_report import RANKED_BY
 
     check_folder(out, overwrite=overwrite)
-    with progress_bar() as show:
+    with checkpoint_in(out) as checkpoint, progress_bar() as show:
         result = job.design(
             specification,
             count=count,
@@ -113,8 +116,10 @@ def design(
             starts=cast("Source", starts.lower()),
             model=model,
             progress=show,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
         )
-    save_designs(result, out, overwrite=overwrite)
+        save_designs(result, out, overwrite=overwrite)
     print_designs(result.designs)
     typer.echo(f"Ranked by {RANKED_BY[result.ranked_by]}. Nine builds in ten meet 'as built'.")
     if result.stop_reason == "interrupted":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -31,6 +32,21 @@ _COLUMNS = {
     "Dia.\nmm": ("diameter", ".1f"),
     "Glass\ncost": ("glass_cost", ".1f"),
 }
+
+
+@contextmanager
+def checkpoint_in(folder: Path) -> Iterator[Path]:
+    """Search and save within this. The file stays only if the search has not come to its end."""
+    from lenswright.errors import InfeasibleError
+    from lenswright.report.design_folder import CHECKPOINT
+
+    path = folder / CHECKPOINT
+    try:
+        yield path
+    except InfeasibleError:
+        path.unlink(missing_ok=True)
+        raise
+    path.unlink(missing_ok=True)
 
 
 @contextmanager

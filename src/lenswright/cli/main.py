@@ -62,5 +62,15 @@ def main() -> None:
     try:
         app()
     except LenswrightError as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if not _is_out_of_memory(error):
+            raise
+        sys.exit("Error: Out of memory. Free some, or give a smaller job or fewer threads.")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    cv2 = sys.modules.get("cv2")
+    if cv2 and isinstance(error, cv2.error):
+        return "Insufficient memory" in str(error) or "bad_alloc" in str(error)
+    return isinstance(error, MemoryError)

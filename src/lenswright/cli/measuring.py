@@ -1,4 +1,4 @@
-"""Options that the two measuring commands share."""
+"""Options that the two measuring commands share, some with other commands too."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +12,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON for
 CsvFile = Annotated[Path | None, typer.Option(help="Also write the results to this CSV file.")]
 ReportFile = Annotated[Path | None, typer.Option(help="Also write this HTML report.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 

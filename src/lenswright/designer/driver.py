@@ -11,6 +11,7 @@ from threading import Event
 import numpy as np
 
 from lenswright.compiled import available_threads
+from lenswright.designer.checkpoint import Checkpoint
 from lenswright.designer.finish import finish
 from lenswright.designer.problem import Problem
 from lenswright.designer.result import Design, Progress, StopReason
@@ -41,6 +42,7 @@ class Run:
     progress: Callable[[Progress], None]
     preview: Callable[[tuple[Design, ...]], None] | None = None
     stop: Event | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for name, low, high in [
@@ -69,7 +71,7 @@ def default_threads() -> int:
 
 
 def search_and_finish(
-    search: Search, workers: Workers, run: Run
+    search: Search, workers: Workers, run: Run, checkpoint: Checkpoint | None = None
 ) -> tuple[StopReason, list[Design]]:
     """Ctrl-C ends the search, and what it has found is finished."""
 
@@ -78,22 +80,22 @@ def search_and_finish(
         return finish(workers, search.archive, search.score, run.count, run.trials)
 
     try:
-        return _drive(search, workers, run), finished()
+        return _drive(search, workers, run, checkpoint), finished()
     except KeyboardInterrupt:
         if search.best_spot_um is None:
             raise
         return "interrupted", finished()
 
 
-def _drive(search: Search, workers: Workers, run: Run) -> StopReason:
+def _drive(search: Search, workers: Workers, run: Run, checkpoint: Checkpoint | None) -> StopReason:
     """Advance the search until the work, or the time less that of the polish, is spent."""
-    problem, seconds, began = workers.problem, run.seconds, clock.monotonic()
+    done, earlier = checkpoint.resume(search) if checkpoint else (0.0, 0.0)
+    problem, seconds, began = workers.problem, run.seconds, clock.monotonic() - earlier
     rate = 1 / _seconds_a_trace(problem)
     effort = rate * _DEFAULT_CORE_SECONDS * min(1.0, (problem.element_range[1] / 5) ** 2)
-    rate *= min(workers.threads, available_threads()) / (
-        _AS_BUILT_DEARNESS if problem.as_built else 1
-    )
-    done, preview_at = 0.0, _FIRST_PREVIEW_SECONDS
+    core_rate = rate / (_AS_BUILT_DEARNESS if problem.as_built else 1)
+    rate, spent_earlier = core_rate * workers.width, search.spent
+    preview_at = _FIRST_PREVIEW_SECONDS
     # However short the time, a specification gets a fair try before it is called impossible.
     while done < 1 or (search.best_spot_um is None and search.spent < _LEAST_WORK):
         if search.is_stuck:
@@ -101,12 +103,17 @@ def _drive(search: Search, workers: Workers, run: Run) -> StopReason:
         if run.stop and run.stop.is_set() and len(search.archive):
             return "interrupted"
         if seconds is not None:
-            polish = min(_finishing_seconds(problem, run, rate), seconds / 2)
+            polish_rate = core_rate * workers.cores if workers.cluster else rate  # it runs here
+            polish = min(_finishing_seconds(problem, run, polish_rate), seconds / 2)
             effort = rate * (seconds - polish)
-        search.advance(min(done, 1.0), effort)
+        # Only a search by the clock may depend on the width.
+        search.advance(min(done, 1.0), effort, max(workers.width / 2, 1) if seconds else 1)
         done, elapsed = search.spent / effort, clock.monotonic() - began
         if seconds is not None:
-            rate, done = search.spent / elapsed, elapsed / (seconds - polish)
+            rate = (search.spent - spent_earlier) / (elapsed - earlier)
+            done = elapsed / (seconds - polish)
+        if checkpoint:
+            checkpoint.save_if_due(search, done, elapsed)
         run.progress(Progress("searching", min(done, 1.0), search.best_spot_um))
         if run.preview and elapsed > preview_at and done < 0.9 and search.best_spot_um:
             count = run.count if preview_at > _FIRST_PREVIEW_SECONDS else min(run.count, 3)

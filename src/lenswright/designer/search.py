@@ -5,7 +5,9 @@ run them make no difference. Work is counted in traces of a lens on the explorin
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,21 @@ _WORK_A_START = 120
 _ARCHIVE_SIZE = 3000
 _BYTES = np.dtype(f"V{CANDIDATE.itemsize}")
 _NEAR_DIFFRACTION = 3.0  # Airy radii: below this spot as built, the wavefront is the better measure
+_MOST_REPLAYED = 2000  # batches. Only random starts last longer, and their state is `random`.
+
+
+@dataclass(frozen=True)
+class State:
+    """All that changes from round to round: what a checkpoint holds."""
+
+    archive: Records
+    walkers: Records
+    spent: int
+    batches_drawn: int
+    culls_due: float
+    settled_on: Score | None
+    best_spot_um: float | None
+    random: dict[str, Any]
 
 
 class Search:
@@ -51,10 +68,33 @@ class Search:
         self._stage, self._dearness = exploring(self._problem), 1.0
         self._walkers: Records = np.zeros(0, CANDIDATE)
         self._culls_due = 0.0
+        self._batches_drawn = 0
         self._settled_on: Score | None = None
         self.best_spot_um: float | None = None  # of the best lens within its limits, or nearly
         if known is not None and len(known):
             self._refine(REFINE, self._fittest(known, 64)[:, None])
+
+    def state(self) -> State:
+        return State(
+            archive=self.archive,
+            walkers=self._walkers,
+            spent=self.spent,
+            batches_drawn=self._batches_drawn,
+            culls_due=self._culls_due,
+            settled_on=self._settled_on,
+            best_spot_um=self.best_spot_um,
+            random=dict(self._random.bit_generator.state),
+        )
+
+    def restore(self, state: State) -> None:
+        """On a new search with the same arguments. Its starts are drawn again, to pass them."""
+        for _ in islice(self._starts or (), min(state.batches_drawn, _MOST_REPLAYED)):
+            pass
+        self.archive, self._walkers, self.spent = state.archive, state.walkers, state.spent
+        self._batches_drawn, self._culls_due = state.batches_drawn, state.culls_due
+        self.best_spot_um, self._random.bit_generator.state = state.best_spot_um, state.random
+        if state.settled_on:
+            self._use_more_rays(state.settled_on)
 
     @property
     def is_stuck(self) -> bool:
@@ -70,11 +110,16 @@ class Search:
         is_near = (self.best_spot_um or np.inf) < _NEAR_DIFFRACTION * airy_um
         return "as_built_waves" if is_near else "as_built_spot_um"
 
-    def advance(self, done: float, effort: float) -> None:
-        """Run one round, at the fraction `done` of a search whose whole work is about `effort`."""
-        work = float(np.clip(effort / _ROUNDS, *_ROUND_WORK))
+    def advance(self, done: float, effort: float, stretch: float = 1.0) -> None:
+        """Run one round, at the fraction `done` of a search whose whole work is about `effort`.
+
+        The longest round is `stretch` times the usual, to keep many cores busy.
+        """
+        work = float(np.clip(effort / _ROUNDS, _ROUND_WORK[0], stretch * _ROUND_WORK[1]))
         if self._starts and (done < _STARTS_UNTIL or not len(self.archive)):
-            self._refine(START, islice(self._starts, round(work / _WORK_A_START / BATCH)))
+            batches = round(work / _WORK_A_START / BATCH)
+            self._batches_drawn += batches
+            self._refine(START, islice(self._starts, batches))
         elif done > _SETTLE_FROM and not self._settled_on:
             self._settle()
         else:
@@ -88,14 +133,17 @@ class Search:
     def _settle(self) -> None:
         """Go on to more rays, with the walkers and the pick of the archive."""
         lenses = np.concatenate([self._walkers, self._fittest(self.archive[:600], 32)])
-        sparse, self._settled_on = self._stage, self.score
-        self._stage = settling(self._problem, self._settled_on == "as_built_waves")
-        self._dearness = 0.3 + 0.8 * self._stage.bundles / sparse.bundles
+        self._use_more_rays(self.score)
         earlier, self.archive, self._walkers = self.archive, self.archive[:0], self.archive[:0]
         try:
             self._refine(REFINE, lenses[:, None])
         finally:  # Ctrl-C must find lenses to finish
             self.archive = self.archive if len(self.archive) else earlier
+
+    def _use_more_rays(self, score: Score) -> None:
+        sparse, self._settled_on = self._stage, score
+        self._stage = settling(self._problem, self._settled_on == "as_built_waves")
+        self._dearness = 0.3 + 0.8 * self._stage.bundles / sparse.bundles
 
     def _anneal(self, done: float, work: float, effort: float) -> None:
         breadth = np.clip((effort / 3e5) ** 0.5, 0.35, 10.0)

@@ -1,19 +1,21 @@
-"""Running the compiled jobs: on threads, each with a workspace of its own, or on any executor."""
+"""Running the compiled jobs: on threads or on a cluster, each thread with its own workspace."""
 
 import threading
-import uuid
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from lenswright.arrays import Record, Records
+from lenswright.compiled import available_threads, is_compiled
 from lenswright.designer.layout import SEARCH
 from lenswright.designer.problem import Problem
 from lenswright.designer.stages import Stage
 from lenswright.designer.tables import Tables
-from lenswright.designer.walk import run_job
-from lenswright.optimize.layout import WORK
+from lenswright.designer.walk import DRAW, run_job
+from lenswright.optimize.layout import CANDIDATE, WORK
+from lenswright.pools import Pool
 from lenswright.trace.layout import zeros
 
 Item = TypeVar("Item")
@@ -32,41 +34,60 @@ class Job(NamedTuple):
 
 
 class Workers:
-    """`executor` runs the search's jobs in the place of this machine's threads."""
+    """`cluster` runs the search's rounds in the place of this machine's threads."""
 
-    def __init__(self, problem: Problem, threads: int, executor: Executor | None = None) -> None:
-        self.problem, self.threads = problem, threads
-        self._tables, self._name = Tables.of(problem), uuid.uuid4().hex
-        self._pool = ThreadPoolExecutor(threads)
-        self._executor = executor or self._pool
+    def __init__(self, problem: Problem, threads: int, cluster: Pool | None = None) -> None:
+        self.problem, self.threads, self.cluster = problem, threads, cluster
+        self._tables = Tables.of(problem)
+        self._shared: tuple[Tables, Stage] | None = None
+        self._local = Pool(ThreadPoolExecutor(threads), threads)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._local.executor.shutdown(cancel_futures=True)
+
+    @property
+    def cores(self) -> int:
+        """That this machine works on."""
+        return min(self.threads, available_threads())
+
+    @property
+    def width(self) -> int:
+        """How many of a round's jobs run at once."""
+        return self.cluster.width if self.cluster else self.cores
+
+    def load_on_cluster(self, stage: Stage, before_compiling: Callable[[], None]) -> None:
+        """Have the cluster's workers load the kernel, or compile it if they are new."""
+        if self.cluster:
+            if not all(self.cluster.on_each_worker(_has_kernel, None)):
+                before_compiling()
+            self.cluster.on_each_worker(_load_kernel, (self._tables, stage))
 
     def run(self, stage: Stage, job: Job) -> tuple[Records, int]:
         """On the calling thread: the job's lenses after it, and the work that it took."""
-        return _run(self._name, self._tables, stage, job)
+        return _run((self._tables, stage), job)
 
     def run_all(self, stage: Stage, jobs: Iterable[Job]) -> list[tuple[Records, int]]:
-        return list(self._executor.map(partial(_run, self._name, self._tables, stage), jobs))
+        if not self._shared or self._shared[1] is not stage:
+            self._shared = self._tables, stage  # a cluster is sent each new object once
+        return (self.cluster or self._local).gather(_run, self._shared, jobs)
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Any task, on this machine's threads. Results are in the order of `items`."""
-        return list(self._pool.map(task, items))
+        return list(self._local.executor.map(task, items))
 
     def workspace(self, stage: Stage) -> tuple[Record, Record]:
         """The calling thread's WORK and SEARCH records."""
-        return _workspace(self._name, self._tables, stage)
+        return _workspace(self._tables, stage)
 
 
-def _workspace(name: str, tables: Tables, stage: Stage) -> tuple[Record, Record]:
-    if getattr(_thread, "name", None) != name:
+def _workspace(tables: Tables, stage: Stage) -> tuple[Record, Record]:
+    if getattr(_thread, "tables", None) is not tables:
         work, search = zeros(1, WORK), zeros(1, SEARCH)
         work[0]["setting"], search[0] = tables.setting, tables.search
-        _thread.name, _thread.records, _thread.stage = name, (work[0], search[0]), None
+        _thread.tables, _thread.records, _thread.stage = tables, (work[0], search[0]), None
     records: tuple[Record, Record] = _thread.records
     if _thread.stage is not stage:
         work, _thread.stage = records[0], stage
@@ -75,10 +96,19 @@ def _workspace(name: str, tables: Tables, stage: Stage) -> tuple[Record, Record]
     return records
 
 
-def _run(name: str, tables: Tables, stage: Stage, job: Job) -> tuple[Records, int]:
-    lenses = job.lenses.copy()  # a job may be run again, and another machine's arrays are read-only
-    work, search = _workspace(name, tables, stage)
+def _run(shared: tuple[Tables, Stage], job: Job) -> tuple[Records, int]:
+    tables, stage = shared
+    lenses = job.lenses.copy()
+    work, search = _workspace(tables, stage)
     spent = run_job(
         job.kind, work, search, tables.indices, lenses, job.seed, job.effort, job.setting
     )
     return lenses, spent
+
+
+def _has_kernel(_: None) -> bool:
+    return is_compiled(run_job)
+
+
+def _load_kernel(shared: tuple[Tables, Stage]) -> None:
+    _run(shared, Job(DRAW, np.zeros(1, CANDIDATE)))

@@ -14,6 +14,7 @@ from lenswright.formats.lens_files import DESIGNS_FORMAT, DESIGNS_VERSION
 from lenswright.formats.lens_json import lens_to_dict
 from lenswright.formats.zmx_writer import zmx_text
 
+CHECKPOINT = "checkpoint.safetensors"  # of a search whose results are not yet saved
 _OUR_FILES = ("design-[0-9][0-9].zmx", "designs.json", "report.html")
 
 
