@@ -30,6 +30,8 @@ from .analysis.wavefront import wavefront_map as wavefront_map
 from .analysis.wavefront import zernike as zernike
 from .designer.exploration import Exploration as Exploration
 from .designer.exploration import explore as explore
+from .designer.improvement import Improvement as Improvement
+from .designer.improvement import improve as improve
 from .designer.job import design as design
 from .designer.result import Design as Design
 from .designer.result import DesignResult as DesignResult
@@ -68,6 +70,8 @@ from .lens.prescription import Wavelength as Wavelength
 from .report.analysis_report import analysis_report as analysis_report
 from .report.design_folder import save_designs as save_designs
 from .report.explore_folder import save_exploration as save_exploration
+from .report.improvement_folder import save_improvement as save_improvement
+from .report.improvement_report import improvement_report as improvement_report
 from .report.lens_plots import plot_axial_color as plot_axial_color
 from .report.lens_plots import plot_distortion as plot_distortion
 from .report.lens_plots import plot_fans as plot_fans

@@ -17,6 +17,7 @@ from lenswright.cli.archive import archive
 from lenswright.cli.convert import convert
 from lenswright.cli.design import design
 from lenswright.cli.explore import explore
+from lenswright.cli.improve import improve
 from lenswright.cli.serve import serve
 from lenswright.cli.tolerance import tolerance
 from lenswright.cli.train import train
@@ -29,6 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(design)
+app.command()(improve)
 app.command()(analyze)
 app.command()(tolerance)
 app.command()(convert)

@@ -14,7 +14,7 @@ from lenswright.trace.layout import CONIC, KINDS
 class Origin:
     """`lens` is at its final size, and has no dummy surface but a stop in air.
 
-    Its fields give the vignetting factors and nothing else.
+    Its fields run from the axis outwards. Only their shares and their vignetting count.
     """
 
     lens: Lens
@@ -30,6 +30,12 @@ class Origin:
     @property
     def has_aspheres(self) -> bool:
         return not all(surface.is_spherical for surface in self.surfaces)
+
+    @property
+    def field_shares(self) -> tuple[float, ...]:
+        """Its fields over the largest, which is the last."""
+        values = [field.value for field in self.lens.fields]
+        return tuple(value / values[-1] for value in values) if values[-1] else (0.0, 0.707, 1.0)
 
     def field_at(self, share: float, value: float) -> Field:
         """A field of this value, vignetted as the lens is at this share of its largest field."""

@@ -115,6 +115,19 @@ def to_candidate(problem: Problem, lens: Lens) -> Records:
     return lenses
 
 
+def object_distance(problem: Problem, surfaces: list[Surface], own: float) -> float:
+    """Where the problem wants the object of these surfaces: at `own`, if that is all but right."""
+    distance = problem.geometry.distance
+    if problem.geometry.distance_kind != GIVEN:
+        distance = _distance_for_magnification(problem, surfaces)
+    return own if math.isclose(own, distance, rel_tol=1e-5) else distance
+
+
+def at_paraxial_focus(lens: Lens, gap: int) -> Lens:
+    """By a change of the thickness after surface `gap`."""
+    return lens.with_thickness(gap, lens.surfaces[gap - 1].thickness + _to_focus(lens, gap))
+
+
 def _surface(problem: Problem, candidate: Record, s: int, rounding: Rounding) -> Surface:
     efl, is_last = problem.efl, s == candidate["last"]
     glass = problem.immersion if is_last else problem.glasses[candidate["glass"][s]]

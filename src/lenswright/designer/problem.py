@@ -39,8 +39,8 @@ class Problem:
         for plate in spec.cover_glass:
             glass = catalog.get(plate_glass_name(spec, plate))
             plates += [Surface(0.0, plate.thickness, glass), Surface(0.0, plate.gap)]
-        if origin and not plates:
-            plates += origin.lens.surfaces[len(origin.surfaces) :]
+        if origin and origin.plate_faces:
+            plates = list(origin.lens.surfaces[len(origin.surfaces) :])
         if plate_or_none := spec.object_window:
             glass = catalog.get(plate_glass_name(spec, plate_or_none))
             window += [Surface(0.0, plate_or_none.thickness, glass), Surface()]

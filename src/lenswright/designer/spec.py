@@ -66,13 +66,7 @@ class Spec(InputModel):
             *(keys for keys in (APERTURE_KEYS, FIELD_KEYS) if changes.keys() & set(keys)),
             ["wavelength_weights"] if "wavelengths" in changes else [],
         )
-        stored = {key: v for key, v in read_toml(path).items() if key.lower() not in replaced}
-        for key, value in stored.items():  # the files that it names lie beside it
-            if key.lower() == "catalogs" and isinstance(value, str | list):
-                names = [value] if isinstance(value, str) else value
-                stored[key] = [str(Path(path).parent / str(name)) for name in names]
-            elif key.lower() == "grade" and str(value).lower().endswith(".toml"):
-                stored[key] = str(Path(path).parent / value)
+        stored = {key: v for key, v in read_spec_keys(path).items() if key.lower() not in replaced}
         try:
             return cls(**stored, **changes)
         except InputError as error:
@@ -263,6 +257,18 @@ _ALIASES = {
     }.items()
     for tried in names.split()
 }
+
+
+def read_spec_keys(path: PathLike) -> dict[str, Any]:
+    """What a specification's file states, unchecked. The files that it names lie beside it."""
+    stored = read_toml(path)
+    for key, value in stored.items():
+        if key.lower() == "catalogs" and isinstance(value, str | list):
+            names = [value] if isinstance(value, str) else value
+            stored[key] = [str(Path(path).parent / str(name)) for name in names]
+        elif key.lower() == "grade" and str(value).lower().endswith(".toml"):
+            stored[key] = str(Path(path).parent / value)
+    return stored
 
 
 def sequence_text(groups: tuple[int, ...]) -> str:

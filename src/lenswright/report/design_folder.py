@@ -18,15 +18,17 @@ CHECKPOINT = "checkpoint.safetensors"  # of a search whose results are not yet s
 _OUR_FILES = ("design-[0-9][0-9].zmx", "designs.json", "report.html")
 
 
-def check_folder(folder: PathLike, *, overwrite: bool = False) -> None:
-    """Raise now what saving into this folder would raise after the search."""
+def check_folder(
+    folder: PathLike, files: tuple[str, ...] = _OUR_FILES, *, overwrite: bool = False
+) -> None:
+    """Raise now what saving such files into this folder would raise after the search."""
     target = Path(folder).absolute()
     nearest = next(place for place in (target, *target.parents) if os.path.lexists(place))
     if not nearest.is_dir():
         raise FileError(f"{nearest} is a file. Name a folder for the results.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise FileError(f"Cannot write in {nearest}: permission denied. Name another folder.")
-    if not overwrite and (earlier := _earlier_results(target)):
+    if not overwrite and (earlier := _earlier_results(target, files)):
         raise FileError(
             f"{folder} already holds results ({earlier[0].name}). Name another folder, or pass "
             "--overwrite to replace them."
@@ -43,13 +45,13 @@ def save_designs(result: DesignResult, folder: PathLike, *, overwrite: bool = Fa
     for name, content in contents.items():
         write_file(Path(folder, name), content, overwrite=overwrite)
     write_file(Path(folder, "report.html"), design_report(result), overwrite=overwrite)
-    for path in _earlier_results(Path(folder)):
+    for path in _earlier_results(Path(folder), _OUR_FILES):
         if path.suffix == ".zmx" and path.name not in contents and path.is_file():
             path.unlink()
 
 
-def _earlier_results(folder: Path) -> list[Path]:
-    return sorted(path for pattern in _OUR_FILES for path in folder.glob(pattern))
+def _earlier_results(folder: Path, files: tuple[str, ...]) -> list[Path]:
+    return sorted(path for pattern in files for path in folder.glob(pattern))
 
 
 def _record(result: DesignResult) -> dict[str, Any]:
@@ -63,11 +65,11 @@ def _record(result: DesignResult) -> dict[str, Any]:
         "notes": result.notes,
         "ranked_by": result.ranked_by,
         "trials": result.trials,
-        "designs": [_design_record(design) for design in result.designs],
+        "designs": [design_record(design) for design in result.designs],
     }
 
 
-def _design_record(design: Design) -> dict[str, Any]:
+def design_record(design: Design) -> dict[str, Any]:
     return {field.name: getattr(design, field.name) for field in fields(design)} | {
         "file": f"{design.name}.zmx",
         "efl": design.lens.efl,
