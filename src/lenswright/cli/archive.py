@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from lenswright.cli.measuring import Scheduler
+
 
 def archive(
     out: Annotated[Path, Argument(help="The .safetensors file to write.")],
     specifications: Annotated[int, Option(min=1, max=10**6, help="How many to solve.")] = 2000,
     seed: Annotated[int, Option(min=0)] = 0,
-    threads: Annotated[int | None, Option(min=1, max=8, help="[default: every core]")] = None,
+    threads: Annotated[int | None, Option(min=1, max=256, help="[default: every core]")] = None,
+    scheduler: Scheduler = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the archive in OUT.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUT.")] = False,
 ) -> None:
@@ -29,6 +32,7 @@ def archive(
             specifications,
             seed=seed,
             threads=threads or available_threads(),
+            scheduler=scheduler,
             resume=resume,
             overwrite=overwrite,
             progress=lambda done, lenses: bar.update(

@@ -11,7 +11,14 @@ import typer
 
 from lenswright.cli import confocal_bench
 from lenswright.cli.confocal_bench import ScanFile, SetupFile, ZStart, ZStep
-from lenswright.cli.measuring import AsJson, CsvFile, Overwrite, ReportFile, refuse_outputs
+from lenswright.cli.measuring import (
+    AsJson,
+    CsvFile,
+    Overwrite,
+    ReportFile,
+    Scheduler,
+    refuse_outputs,
+)
 
 app = typer.Typer(
     help="Measure microlens arrays from a confocal axial scan.",
@@ -59,6 +66,7 @@ def measure(
     csv: CsvFile = None,
     report: ReportFile = None,
     overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give each lens's spherical aberration, in waves, and its focus."""
     from lenswright import confocal
@@ -76,7 +84,9 @@ def measure(
     flags: Counter[str] = Counter()
     verdicts: Counter[str] = Counter()
     width = max(map(len, [*data.names[:_LISTED], "Lens"]))
-    blocks = confocal.measure_blocks(data, bench, method.value, astigmatism.value, network_range)
+    blocks = confocal.measure_blocks(
+        data, bench, method.value, astigmatism.value, network_range, scheduler=scheduler
+    )
     with ExitStack() as outputs:
         table = outputs.enter_context(writing(csv, overwrite=overwrite)) if csv else None
         for number, block in enumerate(blocks):

@@ -18,7 +18,14 @@ from lenswright.cli.hartmann_options import (
     print_prescription,
     table_heading,
 )
-from lenswright.cli.measuring import AsJson, CsvFile, Overwrite, ReportFile, refuse_outputs
+from lenswright.cli.measuring import (
+    AsJson,
+    CsvFile,
+    Overwrite,
+    ReportFile,
+    Scheduler,
+    refuse_outputs,
+)
 from lenswright.errors import InputError, LenswrightError, MeasurementError
 
 if TYPE_CHECKING:
@@ -54,6 +61,7 @@ def measure(
     csv: CsvFile = None,
     report: ReportFile = None,
     overwrite: Overwrite = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give each frame's sphere, cylinder, axis and prism. Status 1 if a frame is refused."""
     from lenswright.files import write_file
@@ -70,9 +78,8 @@ def measure(
         page = HartmannReport(geometry, plus_cylinder=plus_cylinder)
     header, rows, seen = ["file", *COLUMNS, "error"], [], set()
     width = max(len(str(file)) for file in files)
-    for place, (file, result) in enumerate(
-        zip(files, _results(geometry, reference, files, [form] * len(files), as_json), strict=True)
-    ):
+    results = _results(geometry, reference, files, [form] * len(files), as_json, scheduler)
+    for place, (file, result) in enumerate(zip(files, results, strict=True)):
         row: dict[str, Any] = {"file": str(file)}
         if isinstance(result, LenswrightError):
             row["error"] = str(result)
@@ -120,6 +127,7 @@ def judge(
     index: Index = None,
     back_radius: BackRadius = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare lenses with their orders. Status 0: pass, 3: fail, 4: undecided, 1: error."""
     from lenswright import hartmann
@@ -136,7 +144,7 @@ def judge(
     files = [Path(str(lens.frame)) for lens in lenses]
     forms = [hartmann.LensForm(**common | one.form.model_dump(exclude_none=True)) for one in lenses]
     geometry = hartmann.Bench.load(bench)
-    results = _results(geometry, reference, files, forms, as_json)
+    results = _results(geometry, reference, files, forms, as_json, scheduler)
     outcomes: Counter[str] = Counter()
     for file, lens, result in zip(files, lenses, results, strict=True):
         row: dict[str, Any] = {"file": str(file)}
@@ -159,16 +167,20 @@ def judge(
 @app.command()
 def tolerances() -> None:
     """Print the default tolerance table, to save and edit."""
-    from lenswright.hartmann.verdicts import DEFAULT_TOLERANCES
-
-    typer.echo(DEFAULT_TOLERANCES.read_text(encoding="utf-8"), nl=False)
+    # By its place, since importing `hartmann` would load Numba.
+    table = Path(__file__).parents[1] / "hartmann" / "default_tolerances.toml"
+    typer.echo(table.read_text(encoding="utf-8"), nl=False)
 
 
 def _results(
-    bench: "Bench", reference: Path, files: list[Path], forms: "list[LensForm]", as_json: bool
+    bench: "Bench",
+    reference: Path,
+    files: list[Path],
+    forms: "list[LensForm]",
+    as_json: bool,
+    scheduler: str | None,
 ) -> "Iterator[Measurement | LenswrightError]":
     from lenswright.hartmann.focimeter import Focimeter
-    from lenswright.hartmann.frames import in_parallel
 
     try:
         focimeter = Focimeter(bench, reference)
@@ -176,7 +188,7 @@ def _results(
         if not as_json:
             raise
         return repeat(error, len(files))  # a program expects its line for every frame
-    return in_parallel(lambda job: focimeter.measure(*job), zip(files, forms, strict=True))
+    return focimeter.measure_all(files, forms, scheduler=scheduler)
 
 
 app.command()(hartmann_bench.calibrate)

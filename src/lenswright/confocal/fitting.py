@@ -1,12 +1,10 @@
 """Maximum-likelihood measurement of every lens in a scan."""
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from lenswright.arrays import Bools, Floats, Records
-from lenswright.compiled import available_threads
 from lenswright.confocal import solver
 from lenswright.confocal.bench import Setup
 from lenswright.confocal.evidence import FIT
@@ -18,6 +16,7 @@ from lenswright.confocal.pooling import share_astigmatism, shared_error
 from lenswright.confocal.results import NUMBERS, Results
 from lenswright.confocal.search import ASTIGMATISMS, PLACE_STEP, SCORE_ROWS, W040S, Bank
 from lenswright.errors import InputError
+from lenswright.pools import open_pool
 
 Astigmatism: TypeAlias = Literal["auto", "always", "never"]
 
@@ -32,7 +31,13 @@ _CHUNK, _SURVEY_VALUES = 250, 20_000
 class Fitter:
     """Fits curves that were sampled at one set of rising mirror positions."""
 
-    def __init__(self, library: Library, z_um: Floats, astigmatism: Astigmatism = "auto") -> None:
+    def __init__(
+        self,
+        library: Library,
+        z_um: Floats,
+        astigmatism: Astigmatism = "auto",
+        threads: int | None = None,
+    ) -> None:
         depth = library.setup.depth_um
         if not 0.3 <= (z_um[-1] - z_um[0]) / depth <= _MAX_DEPTHS:
             raise InputError(
@@ -43,7 +48,12 @@ class Fitter:
         if astigmatism not in _MODES:
             raise InputError(f"astigmatism is auto, always or never, not '{astigmatism}'.")
         self.library, self.z_um, self._mode = library, z_um, _MODES[astigmatism]
+        self._astigmatism, self._threads = astigmatism, threads
         self._bank = _make_bank(library, z_um)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a cluster: without the bank, which is large, and on the one thread that it gets."""
+        return Fitter, (self.library, self.z_um, self._astigmatism, 1)
 
     def fit(self, curves: Floats) -> Records:
         """A record of `FIT` for each curve.
@@ -117,13 +127,13 @@ class Fitter:
     def _run(self, curves: Floats, growth: Floats, ceiling: float, mode: int) -> Records:
         table, fits = self.library.table, np.zeros(len(curves), FIT)
 
-        def work(start: int) -> None:
+        def work(_: None, start: int) -> None:
             part, scratch = slice(start, start + _CHUNK), make_work(table, len(self.z_um))
             scans = self.z_um, curves[part], growth, ceiling
             solver.fit_curves(table, self._bank, *scans, mode, scratch, fits[part])
 
-        with ThreadPoolExecutor(available_threads()) as pool:
-            list(pool.map(work, range(0, len(curves), _CHUNK)))
+        with open_pool(self._threads) as pool:
+            pool.gather(work, None, range(0, len(curves), _CHUNK))
         return fits
 
     def _noise_growth(self, curves: Floats, fits: Records) -> Floats:

@@ -23,6 +23,7 @@ from lenswright.files import write_file
 
 _STEPS_PER_DEPTH, _DEPTHS = 8, 48
 _ASTIGMATISM_TERMS, _W040_NODES = 10, 28
+_VALUES_AT_ONCE = 20_000
 _DIAMETER_STEP, _PINHOLE_STEP, _APODISATION_STEP = 1e-3, 1e-2, 1e-2
 
 
@@ -63,12 +64,17 @@ class Library:
         self, z_um: Floats, w040: ArrayLike, focus_um: ArrayLike = 0, astigmatism: ArrayLike = 0
     ) -> Floats:
         """Shaped (lens, z). A perfect lens's peak is 1."""
-        return self.derivatives(z_um, w040, focus_um, astigmatism)[:, 0]
+        values = np.broadcast_arrays(np.atleast_1d(w040), focus_um, astigmatism)
+        result, step = np.empty((len(values[0]), len(z_um))), _VALUES_AT_ONCE // len(z_um) + 1
+        for start in range(0, len(result), step):  # the derivatives take seven times the room
+            part = slice(start, start + step)
+            result[part] = self.derivatives(z_um, *(value[part] for value in values))[:, 0]
+        return result
 
     def peak_offsets(self, w040: Floats, astigmatism: float = 0.0) -> Floats:
         """How far beyond the paraxial focus each curve has its centroid above half maximum."""
         curves = self.curves(self._z_um, w040, 0, astigmatism)
-        return peak_centres(self._z_um, np.ascontiguousarray(curves))
+        return peak_centres(self._z_um, curves)
 
 
 def cached(key: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:

@@ -14,8 +14,10 @@ from lenswright.confocal.network import PUBLISHED_RANGE, Network
 from lenswright.confocal.results import BITS, Results
 from lenswright.confocal.scans import Scans
 from lenswright.errors import InputError
+from lenswright.pools import open_pool
 
 Method: TypeAlias = Literal["fit", "network"]
+_Block: TypeAlias = tuple[list[str], Floats, Floats | None]  # names, curves and places
 
 
 def measure(
@@ -25,9 +27,14 @@ def measure(
     method: Method = "fit",
     astigmatism: Astigmatism = "auto",
     network_range: tuple[float, float] = PUBLISHED_RANGE,
+    scheduler: str | None = None,
 ) -> Results:
-    """Each lens's spherical aberration and focus, with uncertainties and flags."""
-    return Results.joined(list(measure_blocks(scans, setup, method, astigmatism, network_range)))
+    """Each lens's spherical aberration and focus, with uncertainties and flags.
+
+    `scheduler` is the address of a Dask scheduler, whose workers then fit the curves.
+    """
+    blocks = measure_blocks(scans, setup, method, astigmatism, network_range, scheduler=scheduler)
+    return Results.joined(list(blocks))
 
 
 def measure_blocks(
@@ -36,6 +43,8 @@ def measure_blocks(
     method: Method = "fit",
     astigmatism: Astigmatism = "auto",
     network_range: tuple[float, float] = PUBLISHED_RANGE,
+    *,
+    scheduler: str | None = None,
 ) -> Iterator[Results]:
     """As `measure`, about ten thousand lenses at a time, so that memory stays level."""
     if method not in ("fit", "network"):
@@ -43,14 +52,26 @@ def measure_blocks(
     library, z_um = Library(setup), np.sort(scans.z_um)
     fitter = Fitter(library, z_um, astigmatism)
     network = None
-    for start, stop in scans.blocks():
-        curves = scans.curves(start, stop)
-        places = None if scans.places is None else scans.places[start:stop]
-        results = fitter.results(list(scans.names[start:stop]), fitter.fit(curves), places)
-        if method == "network" and not network and np.isfinite(results.focus_um).any():
-            focus_um = float(np.nanmedian(results.focus_um))
-            network = Network.trained(library, z_um, focus_um, network_range)
-        yield _by_network(network, library, curves, results) if network else results
+    blocks = (_block(scans, *bounds) for bounds in scans.blocks())
+    # On this machine one block runs at a time, since the fitter spreads it over the cores.
+    with open_pool(1, scheduler) as pool:
+        for bounds, results in zip(scans.blocks(), pool.stream(_fit, fitter, blocks), strict=True):
+            if method == "network" and not network and np.isfinite(results.focus_um).any():
+                focus_um = float(np.nanmedian(results.focus_um))
+                network = Network.trained(library, z_um, focus_um, network_range)
+            if network:
+                results = _by_network(network, library, scans.curves(*bounds), results)
+            yield results
+
+
+def _block(scans: Scans, start: int, stop: int) -> _Block:
+    places = None if scans.places is None else scans.places[start:stop]
+    return list(scans.names[start:stop]), scans.curves(start, stop), places
+
+
+def _fit(fitter: Fitter, block: _Block) -> Results:
+    names, curves, places = block
+    return fitter.results(names, fitter.fit(curves), places)
 
 
 def _by_network(network: Network, library: Library, curves: Floats, fitted: Results) -> Results:

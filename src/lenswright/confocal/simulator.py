@@ -20,6 +20,7 @@ DEFAULT_SETUP = Setup(
     wavelength_nm=632.8, focal_length_um=400, diameter_um=100, pinhole_airy_radii=1
 )
 _BACKGROUND = 0.02
+_NOISE_VALUES = 100_000  # drawn at a time
 _FULL_WELL_ELECTRONS, _READ_NOISE_ELECTRONS = 30_000, 5.0
 
 
@@ -48,11 +49,14 @@ def simulate_scans(
         raise InputError(f"Simulated w040 is within ±{W_LIMIT}, and astigmatism up to 0.5 waves.")
     if not 0 <= noise <= 10:
         raise InputError("The noise is a share of the peak, such as 0.001.")
-    curves = Library(setup).curves(z_um, w040, focus_um, astigmatism)
-    curves /= curves.max(axis=1, keepdims=True)
-    return Scans.of(
-        z_um, curves + np.random.default_rng(seed).normal(_BACKGROUND, noise, curves.shape)
+    curves, random = (
+        Library(setup).curves(z_um, w040, focus_um, astigmatism),
+        np.random.default_rng(seed),
     )
+    for part in np.array_split(curves, curves.size // _NOISE_VALUES + 1):
+        part /= part.max(axis=1, keepdims=True)
+        part += random.normal(_BACKGROUND, noise, part.shape)
+    return Scans.of(z_um, curves)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lenswright.designer.archive import KIND, Archive
 from lenswright.designer.archive_starts import archive_starts
@@ -18,8 +17,9 @@ from lenswright.designer.variety import pick_varied
 from lenswright.designer.workers import Workers
 from lenswright.errors import InfeasibleError, InputError
 from lenswright.files import PathLike, refuse_existing
+from lenswright.pools import open_pool
 
-_STEP = 8  # specifications that see the same archive, and so can run side by side
+_STEP, _LONGEST_STEP = 8, 1024
 _WORK_AN_ELEMENT = 10_000
 _LENSES_A_SPECIFICATION = 5
 _MOST_REGRET = 0.5
@@ -32,33 +32,56 @@ def build_archive(
     *,
     seed: int = 0,
     threads: int = 1,
+    scheduler: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     progress: Callable[[int, int], None] = lambda done, lenses: None,
 ) -> Archive | None:
-    """Write an archive, saving as it grows. A seed gives the same one on any number of threads."""
-    archive, done, spent = None, 0, 0.0
+    """Write an archive, saving as it grows. A seed gives the same one on any number of threads.
+
+    `scheduler` is the address of a Dask scheduler, whose workers take the threads' place.
+    """
+    archive, done, spent, seen = None, 0, 0.0, 0
     if resume and Path(path).exists():
         archive, about = Archive.load(path)
         done, spent = about["recipe"]["specifications"], about["cpu_seconds"]
+        seen = about.get("lenses_before_step", len(archive))
         if about["recipe"]["seed"] != seed:
             raise InputError(
                 f"{path} began with the seed {about['recipe']['seed']}. Give the same."
             )
     elif not overwrite:
         refuse_existing(path)
-    began = time.process_time() - spent
-    with ThreadPoolExecutor(threads) as pool:
+    with threadpool_limits(1, "blas"), open_pool(threads, scheduler) as pool:
         while done < specifications:
-            numbers = range(done, min(done + _STEP, specifications))
-            found = pool.map(partial(_solve, archive, seed), numbers)
-            done = numbers.stop
-            if parts := [part for part in (archive, *found) if part]:
+            step, parts = _step(done), [archive] if archive else []
+            lenses = len(archive or ())
+            seen = seen if done % step else lenses  # a build may have ended within this step
+            shared = archive[np.arange(seen)] if archive and seen else None, seed
+            numbers = range(done, min(done - done % step + step, specifications))
+            for found, seconds in pool.stream(_timed, shared, numbers):
+                parts += [found] if found else []
+                done, spent, lenses = done + 1, spent + seconds, lenses + len(found or ())
+                progress(done, lenses)
+            if parts:
                 archive = Archive.joined(parts)
                 recipe = {"kind": KIND, "seed": seed, "specifications": done}
-                archive.save(path, {"recipe": recipe, "cpu_seconds": time.process_time() - began})
-            progress(done, len(archive or ()))
+                about = {"recipe": recipe, "cpu_seconds": spent, "lenses_before_step": seen}
+                archive.save(path, about)
     return archive
+
+
+def _step(done: int) -> int:
+    """How many specifications see the same archive, and so can run side by side.
+
+    It grows with the archive, up to a sixteenth of it, and does not depend on the workers.
+    """
+    return min(max(2 ** done.bit_length() // 32, _STEP), _LONGEST_STEP)
+
+
+def _timed(shared: tuple[Archive | None, int], number: int) -> tuple[Archive | None, float]:
+    began = time.thread_time()
+    return _solve(*shared, number), time.thread_time() - began
 
 
 def _solve(archive: Archive | None, seed: int, number: int) -> Archive | None:

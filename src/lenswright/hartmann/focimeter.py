@@ -1,6 +1,7 @@
 """From a camera frame to a prescription with its uncertainty."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from lenswright.arrays import Bools, Floats
 from lenswright.errors import LenswrightError, MeasurementError
 from lenswright.formats.images import Image
 from lenswright.hartmann.bench import Bench, LensForm
-from lenswright.hartmann.frames import Frame, in_parallel, load_frame
+from lenswright.hartmann.frames import Frame, in_parallel, load_frame, portable
 from lenswright.hartmann.measurement import Measurement, Spots
 from lenswright.hartmann.plate import Plate
 from lenswright.hartmann.wavefront import MIN_SPOTS, Wavefront, fit_wavefront
@@ -119,10 +120,23 @@ class Focimeter:
         )
 
     def measure_all(
-        self, frames: Iterable[Frame], form: LensForm | None = None
+        self,
+        frames: Iterable[Frame],
+        form: LensForm | list[LensForm] | None = None,
+        *,
+        scheduler: str | None = None,
     ) -> Iterator[Measurement | LenswrightError]:
-        """Measure frames on all cores, in order. A frame that fails yields its error."""
-        return in_parallel(lambda frame: self.measure(frame, form), frames)
+        """Measure frames in order, on all cores or on the Dask scheduler at this address.
+
+        `form` is that of all, or a list with each one's. A frame that fails yields its error.
+        """
+        frames = frames if scheduler is None else map(portable, frames)
+        each = isinstance(form, list)
+        forms = form if isinstance(form, list) else repeat(form)
+        return in_parallel(self._measure_pair, zip(frames, forms, strict=each), scheduler)
+
+    def _measure_pair(self, pair: tuple[Frame, LensForm | None]) -> Measurement:
+        return self.measure(*pair)
 
     def _at_back_vertex(self, fit: Wavefront, form: LensForm) -> dict[str, Any]:
         """Carry the wavefront, and every source of doubt, from the plate back to the lens."""
