@@ -7,25 +7,26 @@ import sys
 import tempfile
 import time
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lenswright import Spec, write_lens
 from lenswright.compiled import lean_kernel
-from lenswright.designer.finish import to_lens
+from lenswright.designer.prescriptions import to_lens
 from lenswright.designer.problem import Problem
+from lenswright.designer.rounding import Rounding
 from lenswright.designer.stages import exploring
 from lenswright.designer.starts import random_starts
 from lenswright.designer.walk import REFINE
-from lenswright.designer.workers import Worker
+from lenswright.designer.workers import Job, Workers
 from lenswright.optimize.jacobian import linearise
 from lenswright.optimize.least_squares import assemble, downhill, project
 from lenswright.optimize.matrices import eliminate, substitute_back, substitute_forward
 from lenswright.optimize.merit import evaluate, penalty_weight
 from lenswright.trace.bundle import launch, propagate
-from lenswright.trace.derivatives import differentiate
+from lenswright.trace.derivatives import NO_HEIGHTS, differentiate, seed_position
 from lenswright.trace.layout import LANES
 
 
@@ -37,8 +38,18 @@ def trace_many(work, image, repeats, with_jacobian):
             launch(rays, path[0])
             propagate(work.surfaces, index, path, 0, image)
             if with_jacobian:
+                seed_position(work.adjoints[0], 1.0, 0.0)
+                seed_position(work.adjoints[1], 0.0, 1.0)
                 differentiate(
-                    work.surfaces, index, rays, path, image, False, work.adjoints, work.slopes
+                    work.surfaces,
+                    index,
+                    rays,
+                    path,
+                    image,
+                    2,
+                    NO_HEIGHTS,
+                    work.adjoints,
+                    work.slopes,
                 )
 
 
@@ -66,28 +77,39 @@ def fastest(job):
     return min(times)
 
 
-def tracer(problem, stage, lens):
-    workers, image, repeats = [Worker(problem), Worker(problem)], lens["last"][0] + 1, 10_000
-    for worker in workers:
-        worker.run(REFINE, stage, lens.copy())
+def tracer(workers, stage, lens):
+    image, repeats = lens["last"][0] + 1, 10_000
+
+    def traced(with_jacobian):
+        workers.run(stage, Job(REFINE, lens))
+        trace_many(workers.workspace(stage)[0], image, repeats, with_jacobian)
+
     steps = repeats * image * LANES * stage.bundles
     for name, flag in (("trace", False), ("trace with per-ray Jacobian", True)):
-        one = fastest(lambda flag=flag: trace_many(workers[0].work, image, repeats, flag))
+        one = fastest(partial(traced, flag))
         print(f"{name}: {one / steps * 1e9:.2f} ns a ray and surface")
-    with ThreadPoolExecutor(2) as pool:
-        two = fastest(
-            lambda: list(pool.map(lambda w: trace_many(w.work, image, repeats, True), workers))
-        )
+    two = fastest(lambda: workers.map(traced, [True, True]))
     print(f"two threads: {2 * one / two:.2f} times the throughput")
 
 
-def iteration(worker, stage, starts):
-    seconds = fastest(lambda: worker.run(REFINE, stage, starts.copy(), effort=30))
-    iterations, traces = worker.work.iterations, worker.work.evaluations
+def iterations(problem):
+    """Returns the workers, their stage, and the best lens."""
+    workers, stage = Workers(problem, 2), exploring(problem)
+    work, goal = workers.workspace(stage)[0], problem.spec.goal
+    batches = random_starts(workers, np.random.default_rng(0))
+    starts = np.concatenate([next(batches) for _ in range(40)])
+    starts, _ = workers.run(stage, Job(REFINE, starts, effort=1))
+    job = Job(REFINE, starts[np.isfinite(starts["cost"]) & (starts["last"] == 16)], effort=30)
+    seconds = fastest(partial(workers.run, stage, job))
     print(
-        f"least squares, {LANES * stage.bundles} rays: {seconds / iterations * 1e6:.1f} µs an "
-        f"iteration, with {traces / iterations:.1f} traces for corrections and retries"
+        f"{goal}, {LANES * stage.bundles} rays: {seconds / work.iterations * 1e6:.1f} µs an "
+        f"iteration, with {work.evaluations / work.iterations:.1f} traces for corrections and retries"
     )
+    lenses, _ = workers.run(stage, job)
+    best, _ = workers.run(stage, Job(REFINE, lenses[[np.argmin(lenses["cost"])]], effort=1))
+    plain = fastest(lambda: iterate_plainly(work, best[0], 5000)) / 5000
+    print(f"{goal}, one plain iteration: {plain * 1e6:.1f} µs")
+    return workers, stage, best
 
 
 def optiland_iteration(lens):
@@ -116,25 +138,14 @@ def optiland_iteration(lens):
 
 def main():
     lines, glass = ["d", "C", "F", "g"], ["schott:N-*"]
-    spec = Spec(
-        efl=12, na=0.35, half_field_deg=3, wavelengths=lines, glasses=glass, sequence=[1] * 8
-    )
-    problem = Problem.of(spec)
-    worker, stage = Worker(problem), exploring(problem)
-    batches = random_starts(worker, np.random.default_rng(0))
-    starts = np.concatenate([next(batches) for _ in range(40)])
-    worker.run(REFINE, stage, starts, effort=1)
-    starts = starts[np.isfinite(starts["cost"]) & (starts["last"] == 16)]
-    iteration(worker, stage, starts)
-    worker.run(REFINE, stage, starts, effort=30)
-    best = starts[[np.argmin(starts["cost"])]]
-    worker.run(REFINE, stage, best, effort=1)
-    plain = fastest(lambda: iterate_plainly(worker.work, best[0], 5000)) / 5000
-    print(f"one plain iteration: {plain * 1e6:.1f} µs")
-    tracer(problem, stage, best)
+    keys = {"efl": 12, "na": 0.35, "half_field_deg": 3, "wavelengths": lines, "glasses": glass}
+    for goal in ("as-built", "spot"):
+        problem = Problem.of(Spec(**keys, sequence=[1] * 8, goal=goal))
+        workers, stage, best = iterations(problem)
+    tracer(workers, stage, best)
     if "--optiland" in sys.argv:
         warnings.simplefilter("ignore")
-        optiland_iteration(to_lens(problem, best[0]))
+        optiland_iteration(to_lens(problem, best[0], Rounding.of(problem)))
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def one_colour(scale=1):
 
 def tracing(scale):
 
-    return afresh(trace_rays, one_colour(), *pupil(scale), fields=[15], threads=1)
+    return afresh(lw.trace_rays, one_colour(), *pupil(scale), fields=[15], threads=1)
 
 
 def optiland_trace(optic, _):

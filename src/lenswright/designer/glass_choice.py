@@ -57,7 +57,9 @@ def _selected(spec: Spec, catalog: Catalog) -> list[Glass]:
     if spec.glasses or not spec.catalogs:
         patterns = spec.glasses or ("any",)
         own = catalog.added_makers if "any" in map(str.lower, patterns) else ()
-        return catalog.select([*patterns, *own], spec.exclude_glasses)
+        selected = catalog.select([*patterns, *own], spec.exclude_glasses)
+        must_be_priced = spec.goal == "as-built" and not spec.glasses
+        return [glass for glass in selected if glass.relative_cost or not must_be_priced]
     # The bundled glass of the same maker may not be on the user's shelf.
     shelf = [glass for path in spec.catalogs for glass in read_agf(path)]
     names = [f"{glass.maker}:{glass.name}" for glass in shelf if glass.status != "obsolete"]

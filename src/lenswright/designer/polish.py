@@ -26,6 +26,7 @@ _UNITS = {
     "min_off_axis_beam_percent": 100.0,
     "min_relative_illumination_percent": 100.0,
     "max_chief_ray_angle_deg": 57.0,
+    "max_working_f_number": 20.0,
 }
 # A centre thickness needs no margin, since it can be set to its limit exactly.
 _LOCAL_LENGTHS = ("min_edge_thickness", "min_air_gap", "max_diameter")

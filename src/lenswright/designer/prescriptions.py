@@ -20,7 +20,6 @@ from lenswright.optimize.layout import (
     LOCKED_CURVATURE,
     LOCKED_THICKNESS,
     ON_IMAGE,
-    ON_OBJECT,
     PUPIL,
 )
 from lenswright.trace.rays import trace_rays
@@ -63,12 +62,8 @@ def in_setting(problem: Problem, surfaces: list[Surface], stop: int, distance: f
     )
     full = problem.spec.field_deg
     if geometry.finite:
-        paraxial = first_order(lens)
-        size = abs(paraxial.magnification)
-        reach = distance + paraxial.entrance_pupil_position
-        full = {ON_OBJECT: geometry.field, ON_IMAGE: geometry.field / size}.get(
-            geometry.field_kind, math.tan(geometry.half_field) * abs(reach)
-        )
+        size = abs(first_order(lens).magnification)
+        full = geometry.field / (size if geometry.field_kind == ON_IMAGE else 1)
         lens = replace(lens, field_kind="object_height")
         if geometry.aperture_kind != PUPIL:
             sine = geometry.aperture * (size if geometry.aperture_kind == IMAGE_NA else 1)

@@ -201,7 +201,7 @@ class Spec(InputModel):
             )
         if self.magnification is not None and abs(self.magnification) < 1e-5:
             raise ValueError("Leave out magnification for an object at infinity.")
-        for key in ("min_object_distance", "max_conjugate_length"):
+        for key in ("min_object_distance", "max_conjugate_length", "max_working_f_number"):
             if getattr(self.limits, key) and not geometry.finite:
                 raise ValueError(f"{key} needs a finite object: give magnification.")
         if self.object_window and not geometry.finite:

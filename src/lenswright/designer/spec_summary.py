@@ -29,6 +29,8 @@ def summary(spec: Spec) -> list[tuple[str, str]]:
     if spec.wavelength_weights:
         colours += ", weighted " + ", ".join(f"{weight:g}" for weight in spec.wavelength_weights)
     glass = ", ".join(spec.glasses or [Path(name).name for name in spec.catalogs] or ["any"])
+    if spec.goal == "as-built" and not (spec.glasses or spec.catalogs):
+        glass += " of known cost"
     if spec.exclude_glasses:
         glass += " without " + ", ".join(spec.exclude_glasses)
     rows = [*_first_order(spec), ("Wavelengths", colours), ("Elements", elements)]

@@ -26,6 +26,7 @@ class Limits(InputModel):
     mount_margin: Clearance | None = None
     max_chief_ray_angle_deg: Annotated[float, Field(ge=0.01, lt=90)] | None = None
     min_relative_illumination_percent: Percent | None = None
+    max_working_f_number: Annotated[float, Field(gt=0, le=1e6)] | None = None
     min_object_distance: Length | None = None
     max_conjugate_length: Length | None = None
     max_glass_cost: Annotated[float, Field(gt=0)] | None = None

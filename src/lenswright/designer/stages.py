@@ -123,6 +123,7 @@ def _limits(problem: Problem, given: dict[str, float]) -> Record:
     limits["max_distortion"] = limit("max_distortion_percent") / 100
     limits["min_beam"] = limit("min_off_axis_beam_percent") / 100
     limits["min_light"] = limit("min_relative_illumination_percent") / 100
+    limits["min_cone"] = 0.5 / limit("max_working_f_number")
     angle = limit("max_chief_ray_angle_deg")
     limits["max_chief_sine"] = math.sin(math.radians(angle)) if angle < 90 else math.inf
     limits["max_price"] = limit("max_glass_cost") * (1 + 1e-12)

@@ -10,6 +10,7 @@ from lenswright.optimize.layout import (
     GIVEN,
     LOCKED_CURVATURE,
     MARGINAL,
+    Q_APERTURE,
     Q_BEAM,
     Q_CHIEF,
     Q_CHIEF_SINE,
@@ -18,6 +19,7 @@ from lenswright.optimize.layout import (
     Q_FOCAL_MISS,
     Q_HEIGHT,
     Q_LIGHT,
+    Q_OBJECT_HEIGHT,
     Q_SCALE,
     Q_THICKNESS,
     Q_TRACK,
@@ -232,6 +234,12 @@ def measure_constraints(work: Record, lens: Record) -> float:
     if limits.max_length < inf:
         _bound(work, Q_TRACK, track + lens.distance, limits.max_length, -per_unit)
         _term(work, Q_DISTANCE, -per_unit)
+    if limits.min_cone:
+        cone = work.marginal / work.magnification / limits.min_cone
+        _require(work, cone - 1.0)
+        _term(work, Q_APERTURE, cone)
+        _term(work, Q_OBJECT_HEIGHT, cone)
+        _term(work, Q_SCALE, -cone)
     if lens.locks[last] & LOCKED_CURVATURE:
         for side in range(-1, 2, 2):
             _bound(work, Q_FOCAL_MISS, work.focal_miss, 0.0, side / _FOCAL_UNIT)

@@ -68,7 +68,7 @@ ORIGINAL = np.dtype(
 # What is given of the object's distance, the aperture and the field.
 GIVEN, SOLVED, FREE = range(3)
 PUPIL, OBJECT_NA, IMAGE_NA = range(3)
-ANGLE, ON_OBJECT, ON_IMAGE = range(3)
+ANGLE, ON_OBJECT, ON_IMAGE = range(3)  # an angle is for an object at infinity
 
 # Standard deviations of the errors of manufacture, and the limits that some are made from.
 ERRORS = np.dtype(
@@ -104,7 +104,7 @@ SETTING = np.dtype(
 LIMITS = np.dtype(
     fields("min_center max_center min_edge min_air min_working_distance max_track")
     + fields("max_distortion min_beam max_steepness max_radius max_chief_sine min_light")
-    + fields("max_price max_mismatch min_distance max_length")
+    + fields("max_price max_mismatch min_distance max_length min_cone")
     + fields("mount")  # the glass beyond a clear aperture
     + fields("flats", np.int64)  # whether a concave face may end in a flat ring
     + fields("unit")  # the length in which broken limits are counted

@@ -1,11 +1,10 @@
 """The paraxial solves for focal length, magnification and focus, and their derivatives."""
 
-from math import sqrt, tan
+from math import sqrt
 
 from lenswright.arrays import Floats, Record
 from lenswright.compiled import inline, inner
 from lenswright.optimize.layout import (
-    ANGLE,
     FIRST_GLASS_KIND,
     GIVEN,
     IMAGE_NA,
@@ -80,16 +79,13 @@ def _size_beams(work: Record, lens: Record) -> bool:
     work.marginal = size * setting.aperture
     if not setting.finite:
         return True
-    reach = lens.distance + entrance_pupil(work, lens)
     if setting.aperture_kind == PUPIL:
-        work.marginal /= reach
+        work.marginal /= lens.distance + entrance_pupil(work, lens)
     else:
         sine = work.marginal * (work.magnification if setting.aperture_kind == IMAGE_NA else 1.0)
         work.marginal = sine / sqrt(1.0 - sine * sine)
     work.object_height = setting.field
-    if setting.field_kind == ANGLE:
-        work.object_height = tan(setting.field) * reach
-    elif setting.field_kind == ON_IMAGE:
+    if setting.field_kind == ON_IMAGE:
         work.object_height /= work.magnification
     return bool(work.marginal > 0.0 and work.object_height >= 0.0)
 
@@ -171,14 +167,10 @@ def differentiate_solves(work: Record, lens: Record) -> None:
         if s < lens.stop:
             further += oblique[0] + pupil * (oblique[1] - parallel[0] - pupil * parallel[1])
         reach, larger = further / (lens.distance + pupil), -near * moved - turn / leaving
-        wider = higher = 0.0
+        wider, higher = 0.0, -larger if setting.field_kind == ON_IMAGE else 0.0
         if setting.aperture_kind == PUPIL:
             wider = -reach
         elif setting.aperture_kind == IMAGE_NA:
             wider = larger * (1.0 + work.marginal**2)
-        if setting.field_kind == ANGLE:
-            higher = reach
-        elif setting.field_kind == ON_IMAGE:
-            higher = -larger
         slopes[Q_DISTANCE, p], slopes[Q_APERTURE, p] = moved, wider
         slopes[Q_OBJECT_HEIGHT, p], slopes[Q_SCALE, p] = higher, higher + larger
