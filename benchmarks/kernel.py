@@ -103,7 +103,7 @@ def iterations(problem):
     seconds = fastest(partial(workers.run, stage, job))
     print(
         f"{goal}, {LANES * stage.bundles} rays: {seconds / work.iterations * 1e6:.1f} µs an "
-        f"iteration, with {work.evaluations / work.iterations:.1f} traces for corrections and retries"
+        f"iteration, with {work.evaluations / work.iterations:.1f} traces"
     )
     lenses, _ = workers.run(stage, job)
     best, _ = workers.run(stage, Job(REFINE, lenses[[np.argmin(lenses["cost"])]], effort=1))

@@ -14,15 +14,45 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import Compiler
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything but "no NaN" and "no infinity": a NaN is how a kernel marks a failed ray.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
-_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _IMPORT = re.compile(rb"^from lenswright\.([\w.]+) import", re.MULTILINE)
 _PACKAGE = Path(__file__).parent
+
+
+class _CalleeCompiler(Compiler):  # type: ignore[misc]
+    """Leaves optimising a function, and its machine code, to the kernel that calls it.
+
+    Numba would do both for the function and all below it, again at every level of calls.
+    """
+
+    def define_pipelines(self) -> Any:
+        library = self.state.targetctx.codegen().create_library(self.state.func_id.func_qualname)
+        optimise = library._optimize_final_module
+
+        def set_aside() -> None:
+            library._finalized = True
+            library._get_module_for_linking()  # keeps a copy for the callers
+            for function in library._final_module.functions:
+                if not function.is_declaration:
+                    function.linkage = "internal"  # and so unused, and dropped
+            optimise()
+
+        library._optimize_final_module, self.state.library = set_aside, library
+        return super().define_pipelines()
+
+
+_INNER = {
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _CalleeCompiler,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -43,14 +73,6 @@ def inner(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """An inner kernel that is always merged into its caller."""
     return _compile(function, cached=False, forceinline=True, **_INNER)
-
-
-def merged(function: Function) -> Function:
-    """A part of one caller, pasted into it before compilation.
-
-    Numba optimises a callee again at every level above it, so a large one costs seconds a level.
-    """
-    return _compile(function, cached=False, inline="always", **_INNER)
 
 
 def cache_folder() -> Path:

@@ -1,7 +1,7 @@
 """Closing a draft so that the lens keeps the problem's rule for the stop, and its locks."""
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inner, merged
+from lenswright.compiled import inner
 from lenswright.designer.draft import close_draft
 from lenswright.designer.layout import ANY_STOP, FRONT_STOP
 from lenswright.optimize.layout import AIR, LOCKED_CURVATURE, LOCKED_GLASS, LOCKED_THICKNESS
@@ -19,7 +19,7 @@ def close_conforming(work: Record, search: Record, indices: Floats, lens: Record
     return True
 
 
-@merged
+@inner
 def _rule_stop(work: Record, search: Record) -> bool:
     draft = search.draft
     if search.stop_rule == ANY_STOP:
@@ -38,7 +38,7 @@ def _rule_stop(work: Record, search: Record) -> bool:
     return False
 
 
-@merged
+@inner
 def _restore_locked(setting: Record, lens: Record) -> bool:
     """False if the edit has lost a locked surface, or come between it and the next."""
     missing = 0

@@ -7,7 +7,7 @@ glasses alone. Scoring the whole catalog on it costs less than tracing one lens.
 from math import inf
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inner, merged
+from lenswright.compiled import inner
 from lenswright.designer.chance import below, log_uniform, uniform
 from lenswright.designer.layout import NEIGHBOURS
 from lenswright.optimize.constraints import MISMATCH_UNIT, PRICE_UNIT
@@ -126,7 +126,7 @@ def _score_glasses(work: Record, search: Record, lens: Record, base: int) -> int
     return int(best)
 
 
-@merged
+@inner
 def _add_shop_terms(work: Record, search: Record, lens: Record, s: int) -> None:
     """Add what each glass at surface s would do to the price and to the cemented joints."""
     setting, limits, now, others = work.setting, work.limits, search.choice[s], 0.0

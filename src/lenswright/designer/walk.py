@@ -5,7 +5,7 @@ from math import inf, log
 import numpy as np
 
 from lenswright.arrays import Floats, Record, Records
-from lenswright.compiled import inner, lean_kernel, merged
+from lenswright.compiled import inner, lean_kernel
 from lenswright.designer.chance import uniform
 from lenswright.designer.conform import close_conforming
 from lenswright.designer.draft import open_draft
@@ -68,7 +68,7 @@ def _spent(work: Record) -> int:
     return int(work.evaluations + 3 * work.iterations)
 
 
-@merged
+@inner
 def _walk(
     work: Record,
     search: Record,

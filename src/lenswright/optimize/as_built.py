@@ -12,7 +12,7 @@ the derivatives by a whole pack of variables.
 import numpy as np
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.optimize.constraints import is_free_stop
 from lenswright.optimize.layout import (
     AIR,
@@ -132,7 +132,7 @@ def _vector(pilot: Floats, first: int) -> Vector:
     return load(pilot[first], 0), load(pilot[first + 1], 0), load(pilot[first + 2], 0)
 
 
-@merged
+@inner
 def _launch(work: Record, lens: Record, first: int, pilots: int) -> None:
     rays, lane = work.bundles[0], work.sampling.rims
     marginal = _nudged(work, rays.v[MARGINAL], Q_LAUNCH_V + MARGINAL, first)
@@ -157,7 +157,7 @@ def _launch(work: Record, lens: Record, first: int, pilots: int) -> None:
         _put(work.pilots[pilot], point, heading)
 
 
-@merged
+@inner
 def _nudge_asphere(work: Record, s: int, first: int) -> Pack:
     """Fill `asphere_packs`, and return the conic constant."""
     surface, conic = work.surfaces[s], work.modes[0]
@@ -186,7 +186,7 @@ def _add(effect: Floats, value: Pack) -> None:
     store(effect, 0, load(effect, 0) + value)
 
 
-@merged
+@inner
 def _find_effects(work: Record, lens: Record, first: int, pilots: int) -> int:
     """Trace the pilots, and note how each error changes their paths. Returns how many there are."""
     sizes, effects, zero = work.setting.errors, work.effects, spread(0.0)

@@ -3,7 +3,7 @@
 from math import inf, sqrt
 
 from lenswright.arrays import Record
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.optimize.layout import (
     AIR,
     BOTTOM,
@@ -132,7 +132,7 @@ def _rim_of(work: Record, s: int, wider: int, is_concave: bool) -> int:
     return s if _is_asphere(work.surfaces[s]) or (work.limits.flats and is_concave) else wider
 
 
-@merged
+@inner
 def _element(work: Record, lens: Record, s: int) -> None:
     limits, setting, b = work.limits, work.setting, s + 1
     wider = s + b - _narrower(work, s, b)
@@ -177,7 +177,7 @@ def cone_sides(work: Record) -> tuple[float, float]:
     return rays.l[SIDE] / sine, (rays.m[TOP] - rays.m[BOTTOM]) / (2.0 * sine)
 
 
-@merged
+@inner
 def _field_limits(work: Record) -> None:
     limits, sampling, rays, image = work.limits, work.sampling, work.bundles[0], work.image
     for k in range(sampling.chiefs):

@@ -3,7 +3,7 @@
 from math import inf
 
 from lenswright.arrays import Record, Records
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.optimize.as_built import differentiate_sensitivity
 from lenswright.optimize.constraints import beam_sides, cone_sides
 from lenswright.optimize.layout import (
@@ -150,7 +150,7 @@ def _gather(work: Record, lens: Record, slopes: Records, reach: int, w: int, col
 # first bundle's u and v, and then scrap.
 
 
-@merged
+@inner
 def _differentiate_launch(work: Record, lens: Record) -> None:
     """Slopes of where the watched rays start, and of the beam's area."""
     slopes, rows, u, v = work.quantity_slopes, work.jacobian, work.ray_rows, work.ray_rows + LANES
@@ -167,7 +167,7 @@ def _differentiate_launch(work: Record, lens: Record) -> None:
         slopes[Q_LAUNCH_V + BOTTOM + 1, p] = rows[p, v + work.sampling.rims]
 
 
-@merged
+@inner
 def _differentiate_heights(work: Record, lens: Record) -> None:
     """Slopes of the highest ray on each surface.
 
@@ -195,7 +195,7 @@ def _differentiate_heights(work: Record, lens: Record) -> None:
                 slopes[Q_HEIGHT + s, p] = sign * (rows[p, held + i] + by_v * rows[p, aimed])
 
 
-@merged
+@inner
 def _differentiate_field(work: Record, lens: Record) -> None:
     """Slopes of the chief rays' heights and angles, and of the light in the image's corner."""
     sampling, limits, slopes, rows = work.sampling, work.limits, work.quantity_slopes, work.jacobian

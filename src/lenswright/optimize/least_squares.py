@@ -3,7 +3,7 @@
 from math import inf, log
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.optimize.jacobian import linearise
 from lenswright.optimize.matrices import eliminate, substitute_back, substitute_forward
 from lenswright.optimize.merit import (
@@ -52,7 +52,7 @@ def optimise(
     return inf
 
 
-@merged
+@inner
 def _descend(work: Record, lens: Record, goal: float, iterations: int, tolerance: float) -> None:
     choose_variables(work, lens, False)
     caution, pace = _FIRST_CAUTION, 0.0
@@ -182,7 +182,7 @@ def _plan(work: Record, lens: Record, weight: float) -> float:
     return 0.5 * log(max(square, 1e-30)) + added_cost(work, violation)
 
 
-@merged
+@inner
 def _attempt(work: Record, lens: Record, caution: float) -> float:
     """Try one damped step, and take it if it gains. Returns the gain over the predicted gain.
 

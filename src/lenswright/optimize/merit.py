@@ -6,7 +6,7 @@
 from math import cos, inf, log, sin, sqrt
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.optimize.as_built import measure_sensitivity
 from lenswright.optimize.constraints import measure_constraints
 from lenswright.optimize.layout import AIR, MARGINAL
@@ -62,7 +62,7 @@ def start(work: Record, indices: Floats, lens: Record) -> float:
     return evaluate(work, lens)
 
 
-@merged
+@inner
 def _take_form(work: Record, indices: Floats, lens: Record) -> None:
     """Set what no step changes: the media, the plates and the fixed terms of aspheres."""
     sampling, setting, last = work.sampling, work.setting, lens.last
@@ -147,7 +147,7 @@ def remember_pupil(work: Record, lens: Record) -> None:
         lens.pupil_shift = _chief_v(work, lens) - rays.v[lane] / (rays.sin[lane] - rays.y[lane])
 
 
-@merged
+@inner
 def _trace(work: Record, lens: Record) -> bool:
     sampling, surfaces, stop, image = work.sampling, work.surfaces, lens.stop, work.image
     for s in range(1, lens.last + 1):

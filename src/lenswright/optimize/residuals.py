@@ -4,7 +4,7 @@ A row holds bundle after bundle: x and then y, or the optical path alone.
 """
 
 from lenswright.arrays import Floats, Record
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.simd import WIDTH, load, spread, store, total
 from lenswright.trace.bundle import direction, position, window_cosine
 from lenswright.trace.layout import LANES
@@ -20,7 +20,7 @@ def values_a_ray(work: Record) -> int:
     return 1 if work.sampling.wavefront else 2
 
 
-@merged
+@inner
 def measure_rays(work: Record) -> None:
     """Fill the residuals from the traced bundles."""
     sampling, image = work.sampling, work.image

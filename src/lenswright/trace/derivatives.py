@@ -7,7 +7,7 @@ of a finite object's rays must be the axis, and its window's aberration is taken
 from math import sqrt
 
 from lenswright.arrays import Floats, Record, Records
-from lenswright.compiled import inline, inner, merged
+from lenswright.compiled import inline, inner
 from lenswright.simd import WIDTH, Pack, at_least, load, spread, store
 from lenswright.trace.bundle import across, direction, position, put_rays
 from lenswright.trace.layout import (
@@ -129,7 +129,7 @@ def shape_kind(term: int) -> int:
     return CONIC + term - 1 if term else CURVATURE
 
 
-@merged
+@inner
 def _back_through_asphere(
     surface: Record,
     n: float,
@@ -177,7 +177,7 @@ def _lean_by_r2(surface: Record, r2: Pack) -> Pack:
     return conic * shape_slopes(surface, CURVATURE, r2)[1] + higher / (r * r * r)
 
 
-@merged
+@inner
 def add_optical_path(
     surfaces: Records, index: Floats, bundle: Record, path: Records, last: int, slopes: Records
 ) -> None:

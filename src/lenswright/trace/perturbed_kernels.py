@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from lenswright.arrays import Floats, Record, Records
-from lenswright.compiled import inline, inner, lean_kernel, merged
+from lenswright.compiled import inline, inner, lean_kernel
 from lenswright.simd import WIDTH, load, spread, store, total
 from lenswright.trace.bundle import direction, position, propagate, put_rays
 from lenswright.trace.layout import LANES, fields
@@ -228,7 +228,7 @@ def _drop_lost(beam: Floats, area: Floats) -> bool:
     return True
 
 
-@merged
+@inner
 def _reference_normal(plan: Record, point: Record, beam: Floats, area: Floats) -> Vector:
     if plan.afocal:
         heading = _mean_of_three(beam, _L, area)
@@ -282,7 +282,7 @@ def _add_moments(beam: Floats, area: Floats, weight: float, moments: Floats) -> 
             moments[b, a] += weight * _product(row, beam[b], area)
 
 
-@merged
+@inner
 def _remove_tilt(moments: Floats) -> None:
     for k in range(_BY_FOCUS):
         for i in range(k + 1, REGRESSED):
