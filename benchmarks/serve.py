@@ -62,11 +62,15 @@ def under_load(client, process, rounds):
     search = {"spec": PRESETS["Camera lens"], "time": 1}
     job = finished(client, client.post("/api/designs", json=search))
     sheet = f"/views/{job['id']}/lenses/{job['lenses'][0]['key']}"
-    upload = bytes(UPLOAD_MB * 10**6)
+    # In pieces: httpx copies a whole body again and again, which would hold up the timing thread.
+    upload = {
+        "content": [bytes(10**5)] * 10 * UPLOAD_MB,
+        "headers": {"Content-Length": str(UPLOAD_MB * 10**6)},
+    }
     kinds = [
         lambda: client.post("/api/designs", json=search),
         lambda: client.post("/api/confocal/example"),
-        lambda: client.post("/api/files?name=stack.tif", content=upload),
+        lambda: client.post("/api/files?name=stack.tif", **upload),
         lambda: client.get(sheet + "/aberrations"),
         lambda: client.get(sheet + "/tolerances"),
     ]

@@ -24,8 +24,9 @@ def test_the_line_joins_the_designs_that_none_beats():
 
 def test_markers_of_equal_designs_do_not_hide_each_other():
     chart, places = trade_off(designs(*[(10, 2)] * 8), "working_distance", "glass_cost")
-    pixels = np.array(places) * [chart.width, chart.height]
+    pixels = np.array(places)[:, :2] * [chart.width, chart.height]
     assert min(np.hypot(*(a - b)) for a, b in combinations(pixels, 2)) >= 20
+    assert [place.aside for place in places] == [False] + [True] * 7
 
 
 def test_no_design_has_the_figure():

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from lenswright.errors import InputError
+from lenswright.formats.zmx_writer import zmx_text
 from lenswright.web.bounds import Bounds, Refusal
 from lenswright.web.jobs import OUR_FAULT, Job, Jobs
 from lenswright.web.server import listen
@@ -73,7 +74,7 @@ def test_its_own_page_is_served_under_either_name(client):
     assert answer.headers["content-security-policy"].startswith("default-src 'self'")
 
 
-def test_no_request_names_a_path(client, tmp_path):
+def test_no_request_names_a_path(client, doublet, tmp_path):
     (grade := tmp_path / "grade.toml").write_text('base = "high"\n')
     for extra in ({"catalogs": [str(tmp_path / "a.agf")]}, {"GRADE": str(grade)}):
         answer = client.post("/api/designs", json={"spec": SPEC | extra})
@@ -81,6 +82,11 @@ def test_no_request_names_a_path(client, tmp_path):
         assert re.search("cannot be paths|needs the command line", answer.json()["error"])
     uploaded = client.upload("spec.toml", f"efl = 9\nna = 0.1\nimage_height = 1\ngrade = '{grade}'")
     assert "needs the command line" in client.get(f"/api/files/{uploaded}/spec").json()["error"]
+    opened = client.start("/api/lenses", file=client.upload("lens.zmx", zmx_text(doublet)))
+    url = f"/api/jobs/{opened['id']}/lenses/{opened['lenses'][0]['key']}/improve"
+    failed = client.wait(client.start(url, spec_file=uploaded))
+    assert "needs the command line" in failed["problem"]["error"]
+    assert client.post(url, json={"grade": str(grade)}).status_code == 422
     assert client.post("/api/lenses", json={"file": "../lens.zmx"}).status_code == 404
     assert client.get("/static/%2e%2e/app.py").status_code == 404
 

@@ -107,6 +107,7 @@ def test_open_and_improve(page, doublet, tmp_path):
 
     panel.get_by_text("Lock", exact=True).click()
     panel.get_by_label("Lock thickness 1").check()
+    panel.get_by_label("Lock the glass after surface 2").check()
     panel.get_by_label("Goal").select_option("spot")
     panel.get_by_label("Search for").fill("0.5")
     button(panel, "Improve").click()
@@ -116,8 +117,8 @@ def test_open_and_improve(page, doublet, tmp_path):
     expect(spots).to_have_count(2)
     before, after = map(float, spots.all_inner_texts())
     assert after < before
-    improved = read_lens(saved(page, sheet.get_by_label("finder-improved: .zmx"), tmp_path))
-    assert improved.surfaces[0].thickness == 4
+    improved = read_lens(saved(page, sheet.get_by_label("finder-after: .zmx"), tmp_path))
+    assert (improved.surfaces[0].thickness, improved.surfaces[1].glass.name) == (4, "N-SF2")
     assert improved.efl == approx(doublet.efl, rel=1e-3)
 
     panel.locator("[type=file]").set_input_files(broken)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,14 @@ class Figure:
         return -self.value(design) if self.more_is_better else abs(self.value(design))
 
 
+class Place(NamedTuple):
+    """Where a marker stands, in shares of the panel from its lower left corner."""
+
+    x: float
+    y: float
+    aside: bool  # it would have hidden another, so a line leads to its true place
+
+
 FIGURES = {
     figure.key: figure
     for figure in (
@@ -64,7 +72,7 @@ FIGURES = {
         Figure("diameter", "Largest diameter", "mm", ".1f"),
         Figure("distortion_percent", "Distortion", "%", ".2f"),
         Figure("elements", "Elements", "", ".0f"),
-        Figure("glass_cost", "Glass cost", "BK7 = 1", ".1f"),
+        Figure("glass_cost", "Glass cost", "× BK7", ".1f"),
     )
 }
 
@@ -79,11 +87,10 @@ def sketch(drawn: Layout, beside: Sequence[Layout]) -> Chart:
 
 def trade_off(
     designs: Sequence[Design], x_key: str, y_key: str
-) -> tuple[Chart, list[tuple[float, float] | None]]:
+) -> tuple[Chart, list[Place | None]]:
     """Axes with a line through the designs that none beats on both, and a marker's place for each.
 
-    A place is in shares of the panel from its lower left corner, or None if a figure is unknown.
-    A marker that would hide another stands aside, and a line leads to its true place.
+    A design has no place if one of the figures is unknown.
     """
     pair = (FIGURES[x_key], FIGURES[y_key])
     values = np.array([[figure.value(design) for figure in pair] for design in designs])
@@ -97,12 +104,11 @@ def trade_off(
     front = front[np.argsort(front[:, 0])]
     marks: list[Mark] = [Line(front[:, 0], front[:, 1], _FRONT, width=2)]
     corner, size = np.array([x.low, y.low]), np.array([x.high - x.low, y.high - y.low])
-    places: list[tuple[float, float] | None] = [None] * len(designs)
-    taken: list[Floats] = []
-    for i in np.flatnonzero(known):
-        taken.append(_clear_of(taken, (values[i] - corner) / size * _PLOT))
-        share = taken[-1] / _PLOT
-        places[i] = (float(share[0]), float(share[1]))
+    points = {int(i): (values[i] - corner) / size * _PLOT for i in np.flatnonzero(known)}
+    places: list[Place | None] = [None] * len(designs)
+    for i, point in _spread(points).items():
+        share = point / _PLOT
+        places[i] = Place(float(share[0]), float(share[1]), point is not points[i])
         ends = np.array([values[i], corner + share * size])
         marks.append(Line(ends[:, 0], ends[:, 1], width=0.8))
     marks.append(Dots(values[:, 0], values[:, 1], INK))
@@ -110,12 +116,13 @@ def trade_off(
 
 
 def compared(first: Design, second: Design) -> list[tuple[str, list[str], int | None]]:
-    """Each figure's label, its two values, and which is the better if they differ as written."""
+    """Each figure's label, its two values, and which is the better unless they tie."""
     rows = []
     for figure in FIGURES.values():
         texts = [figure.text(first), figure.text(second)]
         gap = figure.badness(first) - figure.badness(second)
-        better = None if texts[0] == texts[1] or math.isnan(gap) else int(gap > 0)
+        differ = texts[0] != texts[1] and abs(gap) > _TIE * abs(figure.value(first))
+        better = int(gap > 0) if differ else None
         rows.append((figure.label, texts, better))
     return rows
 
@@ -150,12 +157,18 @@ def _around(figure: Figure, values: Floats) -> Scale:
     return replace(scale, ticks=tuple(tick for tick in scale.ticks if tick >= 0 or low < 0))
 
 
-def _clear_of(taken: list[Floats], point: Floats) -> Floats:
-    """The point or, if its marker would hide another, the nearest free place on a spiral."""
-    turns = np.arange(200)
-    reach = _MARKER * np.sqrt((turns + 5 * (turns > 0)) / 5)
-    tries = point + reach[:, None] * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
-    free = ((tries >= 0) & (tries <= _PLOT)).all(axis=1)
-    for other in taken:
-        free &= np.hypot(*(tries - other).T) >= 0.85 * _MARKER
-    return np.asarray(tries[free.argmax()])
+def _spread(points: dict[int, Floats]) -> dict[int, Floats]:
+    """Each point that is clear of the earlier ones, and for the rest a free place on a spiral."""
+    taken: dict[int, Floats] = {}
+    for i, point in points.items():
+        if all(math.dist(point, other) >= 0.7 * _MARKER for other in taken.values()):
+            taken[i] = point
+    turns = np.arange(300)
+    spiral = np.sqrt(2 + turns / 8) * [np.cos(2.4 * turns), np.sin(2.4 * turns)]
+    for i in sorted(points.keys() - taken.keys()):
+        tries = points[i] + _MARKER * spiral.T
+        free = ((tries >= _MARKER / 2) & (tries <= np.subtract(_PLOT, _MARKER / 2))).all(axis=1)
+        for other in taken.values():
+            free &= np.hypot(*(tries - other).T) >= 1.2 * _MARKER
+        taken[i] = tries[free.argmax()]
+    return taken

@@ -14,6 +14,7 @@ from lenswright.designer.result import Design, DesignResult
 from lenswright.designer.spec import Spec
 from lenswright.report.design_folder import save_designs
 from lenswright.report.design_report import RANKED_BY, design_report
+from lenswright.web.api_jobs import portable
 from lenswright.web.bounds import Refusal
 from lenswright.web.context import KnownJob, Served
 from lenswright.web.jobs import Candidate, Job
@@ -32,7 +33,7 @@ async def check(body: DesignRequest) -> dict[str, str]:
 async def start_design(body: DesignRequest, request: Request, context: Served) -> JobState:
     """Start a search. Its `lenses` are checked designs from the first, and improve as it runs."""
     job = Job("design", await request.json(), context.files(body.catalogs), grade=body.spec.grade)
-    job.downloads["spec.toml"] = _portable(body.spec, job).to_toml
+    job.downloads["spec.toml"] = portable(_with_uploads(body.spec, job)).to_toml
     return context.state(context.jobs.submit(job, partial(_search, body)))
 
 
@@ -57,9 +58,8 @@ def _search(body: DesignRequest, job: Job) -> None:
                 return
         show(designs)
 
-    paths = tuple(map(str, job.files.values()))
     job.result = result = design(
-        body.spec.model_copy(update={"catalogs": paths}),
+        _with_uploads(body.spec, job),
         count=body.count,
         seed=body.seed,
         time=body.time,
@@ -68,7 +68,7 @@ def _search(body: DesignRequest, job: Job) -> None:
         stop=job.stop,
         further=job.result,
     )
-    public = replace(result, spec=_portable(body.spec, job))
+    public = replace(result, spec=portable(result.spec))
     job.notes, job.ranked_by = result.notes, RANKED_BY[result.ranked_by]
     job.downloads = job.downloads | {
         "report.html": partial(design_report, public),
@@ -77,9 +77,8 @@ def _search(body: DesignRequest, job: Job) -> None:
     show(result.designs)
 
 
-def _portable(spec: Spec, job: Job) -> Spec:
-    """The specification for a folder that holds the user's catalogs beside it."""
-    return spec.model_copy(update={"catalogs": tuple(path.name for path in job.files.values())})
+def _with_uploads(spec: Spec, job: Job) -> Spec:
+    return spec.model_copy(update={"catalogs": tuple(map(str, job.files.values()))})
 
 
 def _zipped(result: DesignResult) -> bytes:

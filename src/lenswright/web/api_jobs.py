@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import anyio
@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 
 from lenswright import __version__, confocal, hartmann
 from lenswright.designer.spec import Spec
-from lenswright.errors import InputError
+from lenswright.errors import FileError, InputError
 from lenswright.inputs import InputModel, read_toml
 from lenswright.web.bounds import Refusal
 from lenswright.web.context import KnownJob, Served
@@ -23,7 +23,11 @@ router = APIRouter(tags=["Jobs and files"])
 _LONGEST_WAIT_S, _GLANCE_S = 0.25, 0.01
 _STALLED_S = 60
 _RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
-_SETUPS: dict[str, type[InputModel]] = {"bench": hartmann.Bench, "setup": confocal.Setup}
+_MODELS: dict[str, type[InputModel]] = {
+    "spec": Spec,
+    "bench": hartmann.Bench,
+    "setup": confocal.Setup,
+}
 
 
 @router.get("/api/status")
@@ -54,7 +58,11 @@ async def upload(
 def values(file_id: str, kind: Literal["spec", "bench", "setup"], context: Served) -> FormValues:
     """Read an uploaded TOML file as a specification, a Hartmann bench or a confocal set-up."""
     path, notes = context.store.path(file_id), list[str]()
-    model = _SETUPS[kind].load(path) if kind in _SETUPS else read_spec(path, notes)
+    keys = read_spec(path, notes) if kind == "spec" else read_toml(path)
+    try:
+        model = _MODELS[kind](**keys)
+    except InputError as error:  # the fault is in the file, not in a field of the form
+        raise FileError(f"{path.name}: {error}") from None
     return FormValues(values=model.model_dump(exclude_unset=True, exclude_none=True), notes=notes)
 
 
@@ -94,13 +102,19 @@ def attachment(name: str, content: str | bytes | Path) -> Response:
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-def read_spec(path: Path, notes: list[str]) -> Spec:
-    """An uploaded specification, whose own paths are never followed."""
+def read_spec(path: Path, notes: list[str]) -> dict[str, Any]:
+    """The keys of an uploaded specification, whose own paths are never followed."""
     given = read_toml(path)
     for key in [key for key in given if key.lower() == "catalogs"]:
         if named := given.pop(key):
-            notes.append(f"{path.name} names catalogs, {named}. Add those files yourself.")
+            notes.append(f"{path.name} names the catalogs {named}. Only those that you add count.")
     try:
-        return Spec(**without_paths(given))
-    except (InputError, ValueError) as error:
-        raise InputError(f"{path.name}: {error}") from None
+        without_paths(given)
+    except ValueError as error:
+        raise FileError(f"{path.name}: {error}") from None
+    return given
+
+
+def portable(spec: Spec) -> Spec:
+    """The specification for a folder that holds the user's catalogs beside it."""
+    return spec.model_copy(update={"catalogs": tuple(Path(one).name for one in spec.catalogs)})

@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -12,21 +11,21 @@ from lenswright.analysis.figures import figures
 from lenswright.analysis.summary import Analysis, analyze
 from lenswright.analysis.tolerance import Tolerancing, tolerance
 from lenswright.analysis.tolerance_figures import tolerance_figures
-from lenswright.designer.spec import Spec
+from lenswright.designer.improvement import improve
 from lenswright.formats.lens_files import read_lens
 from lenswright.formats.lens_json import lens_to_dict
 from lenswright.formats.seq_writer import seq_text
 from lenswright.formats.zmx_writer import zmx_text
 from lenswright.report.analysis_report import analysis_report
-from lenswright.web.api_jobs import attachment, read_spec
+from lenswright.report.improvement_report import improvement_report
+from lenswright.web.api_jobs import attachment, portable, read_spec
 from lenswright.web.context import KnownJob, Served
 from lenswright.web.jobs import Candidate, Job
-from lenswright.web.models import ImproveRequest, JobState, LensRequest
+from lenswright.web.models import GradeName, ImproveRequest, JobState, LensRequest
 
 router = APIRouter(tags=["Lenses"])
 
 LENS = "/api/jobs/{job_id}/lenses/{key}"
-GradeName = Literal["commercial", "precision", "high"]
 
 
 async def _lens(key: str, job: KnownJob) -> Candidate:
@@ -75,17 +74,17 @@ async def export(
         "json": lambda: json.dumps(lens_to_dict(one.lens), indent=1) + "\n",
         "html": lambda: analysis_report({one.name: analysed(one)}),
     }
-    stem = one.name if one.design else Path(one.name).stem
-    return attachment(f"{stem}.{kind}", await context.draw(request, writers[kind]))
+    return attachment(f"{one.stem}.{kind}", await context.draw(request, writers[kind]))
 
 
 @router.post(LENS + "/improve", status_code=202)
 async def start_improving(
     body: ImproveRequest, one: KnownLens, source: KnownJob, request: Request, context: Served
 ) -> JobState:
-    """Start to improve a lens. The job's `lenses` will be the lens before, and after."""
-    job = Job("improve", await request.json(), context.files([body.spec_file]))
-    return context.state(context.jobs.submit(job, partial(_improve, body, one)))
+    """Start to improve a lens. The job's `lenses` will be the input in focus, and the result."""
+    catalogs = source.request.get("catalogs", [])
+    job = Job("improve", await request.json(), context.files([body.spec_file, *catalogs]))
+    return context.state(context.jobs.submit(job, partial(_improve, body, one, catalogs)))
 
 
 def analysed(one: Candidate) -> Analysis:
@@ -96,26 +95,21 @@ def toleranced(one: Candidate, job: Job, grade: str | None) -> Tolerancing:
     return tolerance(one.lens, grade or job.grade)
 
 
-def _improve(body: ImproveRequest, one: Candidate, job: Job) -> None:
-    from lenswright import improve, improvement_report
-
+def _improve(body: ImproveRequest, one: Candidate, catalogs: list[str], job: Job) -> None:
     notes: list[str] = []
-    spec: Spec | None = read_spec(job.files[body.spec_file], notes) if body.spec_file else None
     result = improve(
         one.lens,
-        spec,
-        lock=body.lock,
-        efl=body.efl,
-        goal=body.goal,
-        search=body.search,
-        time=body.time,
+        read_spec(job.files[body.spec_file], notes) if body.spec_file else None,
+        catalogs=[job.files[key] for key in catalogs],
         progress=job.follow,
         stop=job.stop,
+        **body.model_dump(exclude={"spec_file"}),
     )
-    job.notes, job.grade = (*notes, *result.notes), result.spec.grade
+    public = replace(result, spec=portable(result.spec))
+    job.notes, job.grade = (*result.notes, *notes), result.spec.grade.lower()
     job.downloads = {
-        "report.html": partial(improvement_report, result),
-        "spec.toml": result.spec.to_toml,
+        "report.html": partial(improvement_report, public),
+        "spec.toml": public.spec.to_toml,
     }
-    stem = Path(one.name).stem
-    job.show([Candidate.of(stem, result.before), Candidate.of(f"{stem}-improved", result.after)])
+    pair = (result.refocused or result.before, result.after)
+    job.show(Candidate.of(f"{one.stem}-{design.name}", design) for design in pair)

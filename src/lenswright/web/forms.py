@@ -78,7 +78,7 @@ COMMON = (
         "Wavelengths",
         "nm",
         "d, C, F",
-        "Numbers in nm or spectral lines, the primary first.",
+        "Numbers or lines, the primary first; or a band, as in 450-850.",
         "list",
     ),
     Entry("spec.max_elements", "Most elements", blank="6"),
@@ -103,6 +103,7 @@ FOLDED = {
         _limit("max_glass_cost", "Glass cost ≤", "", "none", "Summed, with BK7 as 1."),
         _limit("min_object_distance", "Object distance ≥", blank="none"),
         _limit("max_conjugate_length", "Object to image ≤", blank="none"),
+        _limit("max_working_f_number", "Working f-number ≤", ""),
     ),
     "Workshop limits": (
         _limit("min_center_thickness", "Centre thickness ≥"),
@@ -142,6 +143,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_elements": 2,
         "min_elements": 2,
         "glasses": ["schott"],
+        "limits": {"max_total_track": 110, "max_center_thickness": 7},
     },
     "Camera lens": {
         "efl": 35,
@@ -168,6 +170,8 @@ OPEN = (
 )
 IMPROVE = (
     Entry("goal", "Goal", options=(("", "Default"), *_GOALS)),
+    Entry("grade", "Tolerances", options=(("", "Default"), *_GRADES)),
+    Entry("glasses", "Glass", "", "auto", "Only this glass: any, a maker or a pattern.", "list"),
     Entry("efl", "New focal length", "mm", "keep"),
     Entry("search", "Try other forms", kind="check"),
     _TIME,
@@ -201,7 +205,13 @@ CONFOCAL = {
         Entry("setup.focal_length_um", "Focal length", "µm"),
         Entry("setup.diameter_um", "Lens diameter", "µm"),
         Entry("setup.pinhole_airy_radii", "Pinhole radius", "Airy", help="0 is a point detector."),
-        Entry("z_step_um", "Step in z", "µm", "stacks only", "The mirror's travel per frame."),
+        Entry(
+            "z_step_um",
+            "Step in z",
+            "µm",
+            "stacks only",
+            "The mirror's travel per frame; negative if towards the lens.",
+        ),
         Entry("z_start_um", "First z", "µm", "0"),
     ),
     "A good lens": (
@@ -226,7 +236,7 @@ CONFOCAL = {
 # The library's messages name the command line's options, and the page has fields for these.
 OPTION_LABELS = {
     f"--{entry.key.replace('_', '-')}": entry.label
-    for entry in (*OPEN, *CONFOCAL["Set-up"])
+    for entry in (*OPEN, *IMPROVE, *CONFOCAL["Set-up"])
     if "." not in entry.key
 }
 

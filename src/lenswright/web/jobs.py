@@ -36,6 +36,11 @@ class Candidate:
     design: Design | None = None
     full_pupil: bool = False
 
+    @property
+    def stem(self) -> str:
+        """What to call its files."""
+        return self.name if self.design else Path(self.name).stem
+
     @classmethod
     def of(cls, name: str, source: Lens | Design, *, full_pupil: bool = False) -> Self:
         key = hashlib.sha256(repr((name, source, full_pupil)).encode()).hexdigest()[:12]

@@ -26,6 +26,7 @@ def without_paths(spec: Any) -> Any:
 
 
 SpecWithoutPaths = Annotated[Spec, BeforeValidator(without_paths)]
+GradeName = Literal["commercial", "precision", "high"]
 FileId = Annotated[str, Field(max_length=40, description="An id from POST /api/files.")]
 Catalogs = Annotated[list[FileId], Field(max_length=20, description="Glass catalogs in AGF.")]
 Seconds = Annotated[float | None, Field(gt=0, le=MAX_SECONDS, description="How long to search.")]
@@ -56,6 +57,8 @@ class ImproveRequest(Body):
     lock: list[Annotated[str, Field(max_length=20)]] = Field(default=[], max_length=500)
     efl: float | None = None
     goal: Literal["as-built", "spot"] | None = None
+    grade: GradeName | None = None
+    glasses: list[str] | None = None
     search: bool = False
     time: Seconds = None
 

@@ -17,7 +17,7 @@ _CLOSING_S = 2
 def listen(port: int | None) -> socket.socket:
     """A socket on this port. Without one, on the usual port or else on any that is free."""
     try:
-        return socket.create_server((HOST, DEFAULT_PORT if port is None else port), backlog=256)
+        listener = socket.create_server((HOST, DEFAULT_PORT if port is None else port), backlog=256)
     except OSError as error:
         if port is None:
             return listen(0)
@@ -25,6 +25,9 @@ def listen(port: int | None) -> socket.socket:
             f"Cannot listen on port {port}: {os.strerror(error.errno or errno.EINVAL).lower()}. "
             "Choose another with --port, or leave it out."
         ) from None
+    # asyncio sets this only on sockets of its own making. Without it each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address(listener: socket.socket) -> str:

@@ -20,11 +20,11 @@ from lenswright.report.lens_section import Section, lens_section
 from lenswright.report.lens_tables import prescription_table
 from lenswright.report.tolerance_report import tolerance_report
 from lenswright.web import forms
-from lenswright.web.api_lenses import GradeName, KnownLens, analysed, toleranced
+from lenswright.web.api_lenses import KnownLens, analysed, toleranced
 from lenswright.web.bounds import Refusal
 from lenswright.web.context import Context, KnownJob, Served
 from lenswright.web.jobs import Candidate, Job
-from lenswright.web.models import MAX_FRAMES
+from lenswright.web.models import MAX_FRAMES, GradeName
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 

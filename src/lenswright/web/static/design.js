@@ -68,10 +68,7 @@ function jobChanged(job, before) {
     files.set(job.files);
     fill(job.request);
   }
-  if (job?.problem) {
-    form.complain(new Problem(job.problem), { focus: false });
-    form.whole.textContent = ""; // the bar has it
-  }
+  if (job?.problem) form.pointAt(job.problem);
   gallery.show(job);
   showPlace(place());
 }

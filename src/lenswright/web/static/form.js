@@ -1,5 +1,7 @@
 // A form as a request's body. Values go as they were typed: the server alone judges them.
 
+import { Problem } from "./api.js";
+
 // A comma between digits is no separator, so that a decimal comma is refused and not misread.
 const SEPARATOR = /[\s;]+|,(?!\d)|(?<!\d),/;
 const KEY = /\b[a-z]+(_[a-z]+)+\b|\b[a-z]+(?= = )|\b(efl|sequence)\b/g;
@@ -69,6 +71,12 @@ export class Form {
       control?.closest("details")?.setAttribute("open", "");
     }
     if (focus) this.root.querySelector("[aria-invalid]")?.focus();
+  }
+
+  /** Mark the fields behind a job's failure. The job's own bar gives the whole message. */
+  pointAt(problem) {
+    this.complain(new Problem(problem), { focus: false });
+    this.whole.textContent = "";
   }
 
   /** Run an action of the user's, and show why if it is refused. */

@@ -70,10 +70,7 @@ function setUp(method, { table, complete, outcome }) {
       offerReference([]);
       form.fill(job.request);
     }
-    if (job?.problem) {
-      form.complain(new Problem(job.problem), { focus: false });
-      form.whole.textContent = ""; // the bar has it
-    }
+    if (job?.problem) form.pointAt(job.problem);
     part(".empty").hidden = Boolean(job);
     const ready = !isActive(job) && job?.downloads.includes("report.html");
     showReport(part(".report"), ready ? `/api/jobs/${job.id}/downloads/report.html` : undefined);

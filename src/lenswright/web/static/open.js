@@ -12,7 +12,7 @@ const part = (selector) => panel.querySelector(selector);
 const reading = new Form(part(".reading"));
 const improving = new Form(part(".improving"));
 const files = new Files(reading, filesChanged);
-const run = new Run(panel, () => "Improvement finished", improvementChanged);
+const run = new Run(panel, (job) => (job.stopped ? "the best lens so far" : "Finished"), improvementChanged);
 const [isCatalog, isSpec] = [endsIn(".agf"), endsIn(".toml")];
 const isLens = (file) => !isCatalog(file) && !isSpec(file);
 let opened = null;
@@ -61,6 +61,7 @@ function improvementChanged(job, before) {
     offerFiles();
     improving.fill(job.request);
   }
+  if (job?.problem) improving.pointAt(job.problem);
   show(place());
 }
 

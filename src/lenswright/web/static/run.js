@@ -38,7 +38,8 @@ export class Run {
   async replace(url, body) {
     const earlier = this.job;
     const job = await post(url, body);
-    if (isActive(earlier)) await post(`/api/jobs/${earlier.id}/stop`);
+    // If that fails, the server has forgotten the job or will find it abandoned.
+    if (isActive(earlier)) await post(`/api/jobs/${earlier.id}/stop`).catch(() => {});
     this.#reveal = job.id;
     return job.id;
   }
