@@ -1,5 +1,7 @@
 """What the benchmarks share: timing a call or a command, and printing a table."""
 
+import csv
+import hashlib
 import math
 import os
 import subprocess
@@ -95,3 +97,10 @@ def markdown(header, rows):
 
 def lens_files(folder):
     return sorted(p for p in Path(folder).rglob("*") if p.suffix.lower() in (".zmx", ".seq"))
+
+
+def index_in_hash_order(folder):
+    """The rows of a collection's index.csv, in an order that nobody has chosen."""
+    with (Path(folder) / "index.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    return sorted(rows, key=lambda row: hashlib.sha256(row["file"].encode()).digest())

@@ -9,6 +9,7 @@ from timing import command, duration, markdown
 
 import lenswright as lw
 from suite import ROOT, Command, Function, Section
+from suite.lenses import lens, write_lenses
 from suite.runner import settled
 
 _DOUBLET, _CAMERA = (ROOT / "examples" / name for name in ("cemented-doublet", "camera-35mm"))
@@ -48,6 +49,10 @@ def saving(_):
     return partial(lw.save_designs, result, "saved", overwrite=True)
 
 
+def improved():
+    return lw.improve(lens(), time=0.3)
+
+
 SECTION = Section(
     "Design",
     "No peer searches from a specification alone. `benchmarks/kernel.py` compares one iteration.",
@@ -64,6 +69,11 @@ SECTION = Section(
             lambda scale: ["design", f"{_CAMERA}.toml", "--count", 5 * scale, *_OUT],
         ),
         Command(
+            "`lenswright improve`, six elements",
+            "",
+            lambda _: ["improve", "lens-1.zmx", "--out", "improved", "--overwrite"],
+        ),
+        Command(
             "`lenswright archive`",
             "1 specification",
             lambda scale: ["archive", "a.safetensors", "--specifications", scale, "--overwrite"],
@@ -72,6 +82,14 @@ SECTION = Section(
     functions=[
         Function("`design`, a doublet", "", lambda _: partial(lw.design, f"{_DOUBLET}.toml")),
         Function("`save_designs`, eight of six elements", "", saving),
+        Function("`improve`, six elements", "", lambda _: partial(lw.improve, lens())),
+        Function("`improvement_report`", "", lambda _: partial(lw.improvement_report, improved())),
+        Function(
+            "`save_improvement`",
+            "",
+            lambda _: partial(lw.save_improvement, improved(), "saved-improvement", overwrite=True),
+        ),
     ],
+    prepare=write_lenses,
     tables={"`lenswright design` on random specifications": random_specifications},
 )

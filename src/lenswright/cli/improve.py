@@ -16,6 +16,7 @@ from lenswright.cli.designing import (
     progress_bar,
 )
 from lenswright.cli.lens_options import LENS_FILE_HELP, Catalogs, Configuration
+from lenswright.cli.measuring import Scheduler
 
 
 def improve(
@@ -43,6 +44,7 @@ def improve(
     seed: Seed = 0,
     threads: Threads = None,
     time: Seconds = None,
+    scheduler: Scheduler = None,
     out: Annotated[Path, Option(help="The folder for the results.")] = Path("improved"),
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
@@ -73,6 +75,7 @@ def improve(
             threads=threads,
             time=time,
             progress=show,
+            scheduler=scheduler,
         )
     for loss in save_improvement(result, out, overwrite=overwrite):
         typer.echo(loss, err=True)

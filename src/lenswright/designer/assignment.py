@@ -1,11 +1,12 @@
 """From a user's lens, locks and wishes to the problem that an improvement solves."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lenswright.designer.comparison import refocused
+from lenswright.designer.comparison import refocused, scored_spot
 from lenswright.designer.current_glass import is_current
 from lenswright.designer.derived_spec import (
     cover_glass,
@@ -13,7 +14,6 @@ from lenswright.designer.derived_spec import (
     first_order_keys,
     overridden,
 )
-from lenswright.designer.inspection import inspect
 from lenswright.designer.locks import WHOLE, read_locks, stripped_locks
 from lenswright.designer.origin import Origin
 from lenswright.designer.prescriptions import in_setting, object_distance
@@ -28,7 +28,8 @@ from lenswright.optimize.layout import LOCKED_CURVATURE, LOCKED_GLASS, LOCKED_TH
 
 _IN_FOCUS = 0.98  # a lens is out of focus if refocusing leaves less than this of its spot
 _NEAR_FOCUS = 0.01  # in focal lengths: so near that the limits admit the file's own image plane
-_ANY = {"efl": 1.0, "f_number": 8.0, "half_field_deg": 0.0}
+_OF_PARTS = ("_thickness", "_air_gap", "_diameter")
+_ANY: dict[str, Any] = {"efl": 1.0, "f_number": 8.0, "half_field_deg": 0.0}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Assignment:
     before: Lens  # the input in the problem's setting
     refocused: Lens | None  # the same in focus, if it was not
     keeps_locks: bool  # whether `before` has the locked values: it has not if it was rescaled
+    asked_limits: frozenset[str]  # the names of those that the user gave
     notes: tuple[str, ...]
 
 
@@ -56,14 +58,14 @@ def assign(
     numbered = read_locks(lock, given)
     given = _in_colours(given, wishes)
     as_given = strip(given)
-    stripped, notes = _resized(as_given, wishes), list(as_given.notes)
+    asked = stripped_locks(numbered, as_given)[: as_given.last]
+    stripped, notes = _resized(as_given, wishes, asked), list(as_given.notes)
     lens, last = stripped.lens, stripped.last
     if stripped is not as_given:
         notes.append(
             f"The lens is scaled from {given.efl:.6g} to {lens.efl:.6g} mm, and 'before' is that "
             "copy. Locked values and plates behind the lens keep their size."
         )
-    asked = stripped_locks(numbered, stripped)[:last]
     surfaces = [
         _with_locked(*three)
         for three in zip(lens.surfaces, as_given.lens.surfaces, asked, strict=False)
@@ -99,12 +101,17 @@ def assign(
     if focused and abs(_track(focused) - _track(before)) < _NEAR_FOCUS * probe.efl:
         lenses.append(before)
     limits = derived_limits(probe, lenses)
+    if surfaces != own:  # locked parts were not scaled, and are as thin or as thick as they are
+        start = in_setting(probe, surfaces, lens.stop, probe.geometry.distance)
+        eased = derived_limits(probe, [*lenses, refocused(probe, start)])
+        limits |= {name: value for name, value in eased.items() if name.endswith(_OF_PARTS)}
     if not any(lens.media[last - 1 : last + 1]):  # the optimiser measures from a stop behind
         from_stop = min(one.surfaces[-len(probe.plates) - 1].thickness for one in lenses)
         if spec.limits.min_working_distance is None:
             limits["min_working_distance"] = max(math.floor(100 * from_stop) / 100, 0.0)
     problem = Problem.of(_specification(keys, {**wishes, "limits": limits}), origin)
-    return Assignment(problem, stripped, before, focused, surfaces == own, tuple(notes))
+    names = frozenset(spec.limits.model_dump(exclude_none=True))
+    return Assignment(problem, stripped, before, focused, surfaces == own, names, tuple(notes))
 
 
 def partial_spec(wishes: Mapping[str, Any], *names: str) -> Spec:
@@ -132,13 +139,14 @@ def _in_colours(lens: Lens, wishes: Mapping[str, Any]) -> Lens:
     )
 
 
-def _resized(stripped: Stripped, wishes: Mapping[str, Any]) -> Stripped:
+def _resized(stripped: Stripped, wishes: Mapping[str, Any], locks: list[int]) -> Stripped:
     """At the focal length that is wished for, with its plates as they were, and still in focus."""
+    efl = stripped.lens.efl
     if "microscope" in wishes:
         efl = WideSpec(microscope=wishes["microscope"]).focal_length
-    else:
-        efl = partial_spec(wishes, "efl").focal_length if wishes.get("efl") is not None else None
-    if efl is None or math.isclose(efl, stripped.lens.efl, rel_tol=2e-4):
+    elif "efl" in wishes:
+        efl = partial_spec(wishes, "efl").focal_length
+    if math.isclose(efl, stripped.lens.efl, rel_tol=2e-4):
         return stripped
     factor, last = efl / stripped.lens.efl, stripped.last
     scaled, plates = stripped.lens.scaled(factor), stripped.lens.surfaces[last:]
@@ -146,7 +154,12 @@ def _resized(stripped: Stripped, wishes: Mapping[str, Any]) -> Stripped:
     as_air = sum(face.thickness / index for face, index in zip(plates, indices, strict=True))
     gap = scaled.surfaces[last - 1].thickness + (factor - 1) * as_air * medium
     lens = replace(scaled, surfaces=(*scaled.surfaces[:last], *plates)).with_thickness(last, gap)
-    return replace(stripped, whole=stripped.whole.scaled(factor), lens=lens)
+    whole = stripped.whole.scaled(factor)
+    for s, given in enumerate(stripped.whole.surfaces):  # dummies in a gap that keeps its size
+        gap_of = bisect_right(stripped.places, s) - 1
+        if gap_of >= last or (gap_of >= 0 and locks[gap_of] & LOCKED_THICKNESS):
+            whole = whole.with_thickness(s + 1, given.thickness)
+    return replace(stripped, whole=whole, lens=lens)
 
 
 def _with_locked(scaled: Surface, given: Surface, bits: int) -> Surface:
@@ -193,7 +206,7 @@ def _refuse_other_forms(spec: Spec, lens: Lens, last: int) -> None:
 
 def _if_out_of_focus(problem: Problem, lens: Lens) -> Lens | None:
     focused = refocused(problem, lens)
-    before, after = (inspect(problem, one).rms_spot_um for one in (lens, focused))
+    before, after = (scored_spot(problem, one) for one in (lens, focused))
     is_far = abs(_track(focused) - _track(lens)) > _NEAR_FOCUS * problem.efl
     return focused if after < _IN_FOCUS * before or (math.isnan(after) and is_far) else None
 

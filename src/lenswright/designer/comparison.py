@@ -1,6 +1,7 @@
 """Comparing two lenses fairly: each in focus, and also between the fields that are scored."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,15 +20,20 @@ _AREA = np.r_[_SWEEP[1] / 8, _SWEEP[1:-1], 0.5]  # of the ring about each
 _PEAK = 1.5  # the most that a spot between the scored fields may exceed the largest of theirs
 
 
-def refocused(problem: Problem, lens: Lens) -> Lens:
-    """At the working distance that gives the least scored spot, whose square is a parabola."""
-    gap, step = len(lens.surfaces) - len(problem.plates), 1e-3 * problem.efl
+def scored_spot(problem: Problem, lens: Lens) -> float:
     fields = fields_of(problem, lens.fields[-1].value, SCORED_FIELDS)
+    return float(np.sqrt(np.mean(spot(lens, fields).rms_um ** 2)))
+
+
+def refocused(
+    problem: Problem, lens: Lens, size: Callable[[Problem, Lens], float] = scored_spot
+) -> Lens:
+    """At the working distance that gives the least RMS spot, whose square is a parabola."""
+    gap, step = len(lens.surfaces) - len(problem.plates), 1e-3 * problem.efl
     paraxial = at_paraxial_focus(lens, gap)
     middle = paraxial.surfaces[gap - 1].thickness
     near, at, far = (
-        float(np.mean(spot(lens.with_thickness(gap, middle + shift), fields).rms_um ** 2))
-        for shift in (-step, 0.0, step)
+        size(problem, lens.with_thickness(gap, middle + shift)) ** 2 for shift in (-step, 0.0, step)
     )
     if not near + far > 2 * at:
         return paraxial

@@ -28,7 +28,7 @@ def nearest_glass(problem: Problem, glass: Glass, but: tuple[Glass | None, ...] 
     apart = problem.indices - glass.index(problem.spec.wavelengths)
     spread = _DISPERSION_WEIGHT * np.ptp(apart, axis=1) * bool(glass.vd)
     order = 1 + np.argsort(np.hypot(apart[:, 0], spread)[1 : problem.choices + 1], kind="stable")
-    ranked = [one for row in order[:3] if (one := problem.glasses[row])]
+    ranked: list[Glass] = [one for row in order[:3] if (one := problem.glasses[row])]
     return next((one for one in ranked if one not in but), ranked[0])
 
 

@@ -38,7 +38,9 @@ def first_order_keys(lens: Lens, last: int, *, holds_distance: bool = False) -> 
             keys["object_distance"] = lens.object_distance
         else:
             keys["magnification"] = _tidy(magnification)
-            if holds_distance:
+            # A relay that is all but afocal has no focal length worth keeping.
+            length = lens.object_distance + sum(one.thickness for one in lens.surfaces)
+            if holds_distance or lens.efl > length:
                 keys |= {"object_distance": lens.object_distance, "efl": None}
     keys["wavelengths"] = [one.nm for one in lens.wavelengths]
     if len(set(weights := [one.weight for one in lens.wavelengths])) > 1:
@@ -109,7 +111,8 @@ def derived_limits(problem: Problem, lenses: list[Lens]) -> dict[str, float]:
             case "max_total_track" | "max_conjugate_length":
                 value += more
             case "max_diameter":
-                value *= 1.02
+                pupil = 0.0 if problem.geometry.finite else problem.spec.pupil_diameter
+                value = 1.02 * max(value, pupil + 2 * mount)
             case "max_distortion_percent":
                 value = min(max(value, _LEAST_DISTORTION), 100.0)
             case "max_chief_ray_angle_deg":

@@ -38,7 +38,8 @@ from lenswright.formats.lens_files import read_lens
 from lenswright.lens.prescription import Lens, Surface
 from lenswright.optimize.layout import LOCKED_GLASS
 
-_ITERATIONS = 100
+# Aspheres may end where a ray just fails, so they are also polished less far.
+_ITERATIONS, _ASPHERE_ITERATIONS = (100,), (40, 10, 3)
 _LEAST_SECONDS = 0.01
 
 
@@ -64,8 +65,8 @@ class Improvement:
     @property
     def gain(self) -> float:
         """The score of the input in focus over that of the result. Infinite if its rays fail."""
-        baseline = self.refocused or self.before
-        return baseline.score(self.ranked_by) / self.after.score(self.ranked_by)
+        before, after = ((self.refocused or self.before), self.after)
+        return before.score(self.ranked_by) / after.score(self.ranked_by)
 
 
 def improve(
@@ -85,6 +86,7 @@ def improve(
     time: float | None = None,
     progress: Callable[[Progress], None] = lambda _: None,
     stop: Event | None = None,
+    scheduler: str | None = None,
 ) -> Improvement:
     """Optimise a lens or a lens file, within the specification that it meets.
 
@@ -93,7 +95,8 @@ def improve(
     items such as "r3", "t4", "g2" and "e1". `search` also tries other forms. `catalogs` are AGF
     files, whose glass the lens may have and may be given. The rest is as in `design`.
     """
-    run = Run(1, seed, default_threads() if threads is None else threads, time, progress, stop=stop)
+    threads = default_threads() if threads is None else threads
+    run = Run(1, seed, threads, time, progress, stop=stop, scheduler=scheduler)
     wishes = _wishes(spec, efl=efl, goal=goal, grade=grade, glasses=glasses)
     shelf = partial_spec(wishes, "catalogs").catalogs
     only_offered = any(wishes.get(key) for key in ("glasses", "exclude_glasses", "catalogs"))
@@ -136,11 +139,11 @@ def _improved(
     baseline = inputs[-1]
     odd = unwanted(problem, origin.surfaces, only_offered=only_offered)
     moved = movable(problem, odd)
-    is_valid = is_sound(problem, measured[-1]) and job.keeps_locks and not (only_offered and moved)
+    is_valid = _does_as_asked(job, measured[-1]) and not (only_offered and moved)
 
     start = _start(job, with_nearest_glass(problem, moved))
     search = Search(workers, None, run.seed, start)
-    tried = [_polished(workers, start, search.score)]
+    tried = _polished(workers, start, search.score)
     reason: StopReason = "effort spent"
     if _can_search(problem) and not search.is_stuck:
         left = run.seconds and max(run.seconds - 2 * (clock.monotonic() - began), _LEAST_SECONDS)
@@ -163,13 +166,17 @@ def _improved(
         found = [one for one in found if math.isfinite(one.rms_um)]
         return sorted(found, key=lambda one: (one.score(score), one.rms_um))
 
-    found, notes = sound(tried, len(odd) - len(moved)), list[str]()
-    if not any(math.isfinite(one.design.score(score)) for one in (*found, baseline)):
+    notes = list[str]()
+    if math.isinf(baseline.design.score(score)) and math.isfinite(baseline.design.rms_spot_um):
         score = "rms_spot_um"
-        notes.append("Too many builds lose their rays, so the nominal spot decides.")
+        notes.append(
+            "Too many builds of the input lose their rays to compare the lenses as built, so the "
+            "nominal spot decides. --goal spot optimises for that."
+        )
+    found = sound(tried, len(odd) - len(moved))
     best = next((one for one in found if one.beats(baseline, score)), None)
     if not best and moved and not only_offered:
-        own = sound([_polished(workers, _start(job, list(origin.surfaces)), score)], len(odd))
+        own = sound(_polished(workers, _start(job, list(origin.surfaces)), score), len(odd))
         best = next((one for one in own if one.beats(baseline, score)), None)
         if best or is_valid or not found:
             notes.append(_kept_glass_note(found, score))
@@ -200,6 +207,12 @@ def _improved(
     )
 
 
+def _does_as_asked(job: Assignment, design: Design) -> bool:
+    """No limit that we derived counts against the input, as where two rims touch in its beam."""
+    asked = tuple(one for one in design.margins if one.name in job.asked_limits)
+    return job.keeps_locks and is_sound(job.problem, replace(design, margins=asked))
+
+
 def _start(job: Assignment, surfaces: list[Surface]) -> Records:
     """The origin with these surfaces' glass, as far from its paraxial focus as the input is."""
     start = to_candidate(job.problem, job.refocused or job.before)
@@ -208,8 +221,10 @@ def _start(job: Assignment, surfaces: list[Surface]) -> Records:
     return start
 
 
-def _polished(workers: Workers, start: Records, score: Score) -> Design | None:
-    return polish(workers, start, score == "as_built_waves", _ITERATIONS)[1]
+def _polished(workers: Workers, start: Records, score: Score) -> list[Design | None]:
+    assert workers.problem.origin
+    counts = _ASPHERE_ITERATIONS if workers.problem.origin.has_aspheres else _ITERATIONS
+    return workers.map(lambda n: polish(workers, start, score == "as_built_waves", n)[1], counts)
 
 
 def _can_search(problem: Problem) -> bool:

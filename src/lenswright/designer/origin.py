@@ -9,6 +9,10 @@ from lenswright.lens.prescription import Field, Lens, Surface
 from lenswright.optimize.layout import LOCKED_CURVATURE, MAX_ASPHERE_TERMS
 from lenswright.trace.layout import CONIC, KINDS
 
+# A polynomial that no ray watches runs wild right outside the beam, where an aimer's first guess
+# and the rays of a lens as built come to lie.
+_BEYOND_RIM = 1.06
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -42,7 +46,11 @@ class Origin:
         return Field(value, 1.0, *(float(one) for one in self._factors(np.array(share))))
 
     def vignetting(self, shares: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Where the optimiser's rays go. Rim rays stay on the rim, since they size the elements."""
         narrower, lower, _, shift = self._factors(shares)
+        if any(any(surface.asphere) for surface in self.surfaces):
+            spread = np.where((shares > 0) & (x * x + y * y < 0.9999), _BEYOND_RIM, 1.0)
+            x, y = spread * x, spread * y
         return x * (1 - narrower), y * (1 - lower) + shift
 
     def _factors(self, shares: Floats) -> list[Floats]:

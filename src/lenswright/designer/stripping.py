@@ -17,6 +17,8 @@ from lenswright.optimize.layout import MAX_PLATE_FACES
 from lenswright.trace.rays import trace_rays
 
 MAX_SURFACES = 52  # with room for plates, and for what a search inserts
+_WIDEST_DEG = 80
+_SLIVER = 0.15  # of the stop's area
 _FARTHEST = 1e6  # in mm: an object beyond it is at infinity
 _LEAST_HEIGHT = 0.005  # of the axial beam on a surface over that on the first, as in the optimiser
 
@@ -64,9 +66,7 @@ def strip(given: Lens) -> Stripped:
     notes: list[str] = []
     lens, numbers = _without_cement(_in_object_space(given, notes), notes)
     lens = _with_real_stop(lens, numbers, notes)
-    with np.errstate(all="ignore"):
-        cut = vignetted(replace(lens, fields=lens.fields[1:] or lens.fields))
-    whole = replace(lens, fields=(Field(0.0), *map(_within_stop, cut.fields))[: len(lens.fields)])
+    whole = _as_vignetted(lens, notes)
     media, gaps = whole.media, [surface.thickness for surface in whole.surfaces]
     places = [s for s in range(len(gaps)) if media[s] != media[s + 1] or s == whole.stop - 1]
     surfaces = [
@@ -82,7 +82,7 @@ def strip(given: Lens) -> Stripped:
         object_distance=whole.object_distance + sum(gaps[: places[0]]),
     )
     stripped = Stripped(whole, lens, tuple(places), numbers, _plate_faces(lens), tuple(notes))
-    _refuse_untraceable(stripped)
+    _refuse_out_of_range(stripped)
     return stripped
 
 
@@ -102,23 +102,24 @@ def _refuse_unfit(lens: Lens) -> None:
         raise _refusal("it is afocal", "Add the lens that focuses its light.")
     if lens.image.curvature or any(lens.image.asphere):
         raise _refusal("its image surface is curved", "Make it flat.")
-
-
-def _refuse_untraceable(stripped: Stripped) -> None:
-    lens, last = stripped.lens, stripped.last
-    if lens.object_distance <= 0:
-        raise _refusal("its object is virtual, or lies on the first surface")
-    heights = np.array(first_order(lens).marginal.heights[:last])
+    marginal = first_order(lens).marginal
+    curved = [s for s, one in enumerate(lens.surfaces) if one.curvature or any(one.asphere)]
+    heights = np.array(marginal.heights)[curved]
     if (crossed := np.flatnonzero(heights / heights[0] <= _LEAST_HEIGHT)).size:
         raise _refusal(
-            f"the light comes to a focus inside it, at or before surface "
-            f"{stripped.number(crossed[0])}",
+            f"the light comes to a focus inside it, at or before surface {curved[crossed[0]] + 1}",
             "Improve the parts on either side of that focus one at a time.",
         )
     if lens.efl < 0:
         raise _refusal(f"its focal length is negative ({lens.efl:.5g} mm)")
-    if first_order(lens).marginal.slopes[-1] * heights[0] >= 0:
+    if marginal.slopes[-1] * heights[0] >= 0:
         raise _refusal("it forms no real image of its object")
+
+
+def _refuse_out_of_range(stripped: Stripped) -> None:
+    lens, last = stripped.lens, stripped.last
+    if lens.object_distance <= 0:
+        raise _refusal("its object is virtual, or lies on the first surface")
     if last > MAX_SURFACES or stripped.plate_faces > MAX_PLATE_FACES:
         raise _refusal(
             f"it has {last} surfaces and {stripped.plate_faces} faces of plates behind them, and "
@@ -143,6 +144,8 @@ def _in_object_space(lens: Lens, notes: list[str]) -> Lens:
         points = heights[:, 0] if is_near else np.degrees(np.arcsin(sines[:, 0]))
     if np.isnan(points).any():
         raise _refusal("the chief ray of one of its fields fails", "State a smaller field.")
+    if not is_near and (widest := abs(points).max()) > _WIDEST_DEG:
+        raise _refusal(f"its half field is {widest:.4g}°, and the limit is {_WIDEST_DEG}°")
     found = {
         float(f"{abs(point):.8g}"): replace(one, decenter_y=one.decenter_y * float(np.sign(point)))
         for point, one in zip(points[1:], fields, strict=True)
@@ -196,6 +199,35 @@ def _with_real_stop(lens: Lens, numbers: tuple[int, ...], notes: list[str]) -> L
         f"{numbers[face]} is the stop instead, before and after."
     )
     return replace(lens.with_surface(lens.stop, semi_diameter=None), stop=face + 1)
+
+
+def _as_vignetted(lens: Lens, notes: list[str]) -> Lens:
+    """With factors for what its semi-diameters cut off the axis, and an aperture that passes."""
+    axial = vignetted(replace(lens, fields=lens.fields[:1])).fields[0]
+    if (share := 1 - axial.compress_y) < 1:
+        if trace_rays(lens, 0.0, 1.0, fields=[0.0]).passed.all():
+            notes.append(
+                f"The stated semi-diameters pass only {share:.0%} of the stated aperture's width. "
+                "The aperture is kept, before and after."
+            )
+        else:
+            notes.append(f"Rays of the stated aperture fail, so it is cut to {share:.0%}.")
+            lens = lens.with_aperture(lens.aperture.kind, share * lens.aperture.value)
+    fields = [Field(0.0)]
+    for field in lens.fields[1:]:
+        # Near the image a whole beam can graze a semi-diameter that was rounded down.
+        for room in (1.0, 1.03):
+            sizes = (one.semi_diameter and room * one.semi_diameter for one in lens.surfaces)
+            wider = tuple(map(_with_size, lens.surfaces, sizes))
+            cut = vignetted(replace(lens, surfaces=wider, fields=(field,))).fields[0]
+            if (1 - cut.compress_x) * (1 - cut.compress_y) > _SLIVER:
+                break
+        fields.append(_within_stop(cut))
+    return replace(lens, fields=tuple(fields))
+
+
+def _with_size(surface: Surface, semi_diameter: float | None) -> Surface:
+    return replace(surface, semi_diameter=semi_diameter)
 
 
 def _within_stop(field: Field) -> Field:

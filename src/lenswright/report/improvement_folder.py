@@ -29,7 +29,7 @@ def save_improvement(
     write_file(Path(folder, FILES[1]), toml, overwrite=overwrite)
     write_file(Path(folder, FILES[2]), improvement_json(result), overwrite=overwrite)
     write_file(Path(folder, FILES[3]), improvement_report(result), overwrite=overwrite)
-    return losses
+    return [loss for loss in losses if not loss.startswith("Semi-diameters")]  # ours are the rays'
 
 
 def improvement_json(result: Improvement) -> str:
