@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from lenswright.errors import MeasurementError
+from lenswright.errors import InputError, MeasurementError
 from lenswright.formats.images import read_image
 from lenswright.hartmann import (
     Bench,
@@ -152,3 +152,11 @@ def test_real_pairs_and_a_known_warp(shared, reference, frame, pitch, focal_leng
     result = focimeter.measure(np.where(warped == 0, np.median(image), warped))
     assert (result.sphere, result.cylinder) == approx((0.6, -0.4), abs=0.005)
     assert result.axis_deg == approx(25, abs=0.3)
+
+
+def test_a_lens_too_steep_for_the_plate_is_not_simulated():
+    # At -30 D and an index of 1.3, the back's radius is 10 mm: light is totally reflected at 7.7.
+    lens = SpectacleLens.made_to(Prescription(sphere=-30), 1.3)
+    assert np.isfinite(lens.trace(np.array([[7.0, 0]]), 0)).all()
+    with pytest.raises(InputError, match="too steep"):
+        lens.trace(np.array([[8.0, 0]]), 0)

@@ -11,6 +11,11 @@ from lenswright.hartmann.prescription import Prescription
 
 # A progressive's power rises by its addition over this many mm, downwards.
 _CORRIDOR = 14.0
+_EXACT = 1e-5  # in dioptres and cm/m
+_TOO_STEEP = (
+    "This lens is too steep to simulate over the plate and the support ring. Give less power or "
+    "prism, a higher index, or a smaller plate."
+)
 
 
 @dataclass(frozen=True)
@@ -43,18 +48,20 @@ class SpectacleLens:
         prism = np.array([order.prism_x, order.prism_y]) / 100
         entries = 1e-3 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
         entry = np.zeros(2)
-        for _ in range(10):
+        for _ in range(60):
             points, slopes = lens.trace(entry + entries, 0.0)
             stretch, bend = points[1:3] - points[3:], slopes[1:3] - slopes[3:]
             power = -1e3 * np.linalg.solve(stretch, bend)
             excess = (power + power.T) / 2 - order.power_matrix
+            if max(np.abs(excess).max(), 100 * np.abs(slopes[0] - prism).max()) < _EXACT:
+                return lens
             entry = entry - points[0]
             lens = replace(
                 lens,
                 back_curvature=lens.back_curvature + excess * per_dioptre,
                 wedge=lens.wedge + (slopes[0] - prism) / (index - 1),
             )
-        return lens
+        raise InputError(_TOO_STEEP)
 
     def rest_height(self, support_radius: float) -> float:
         """How far the back vertex stands above a ring that the lens rests on."""
@@ -83,7 +90,7 @@ class SpectacleLens:
             normals = np.column_stack([*tilts, np.ones(len(points))])
             normals /= np.linalg.norm(normals, axis=1, keepdims=True)
             cos_in = (rays * normals).sum(axis=1, keepdims=True)
-            cos_out = np.sqrt(np.maximum(1 - ratio**2 * (1 - cos_in**2), 0))
+            cos_out = _cosine(ratio**2 * (1 - cos_in**2))
             rays = ratio * rays + (cos_out - ratio * cos_in) * normals
         slopes = rays[:, :2] / rays[:, 2:]
         return points + (z - depth)[:, None] * slopes, slopes
@@ -91,5 +98,11 @@ class SpectacleLens:
 
 def _sag(points: Floats, curvature: Floats) -> Floats:
     bent = points @ curvature
-    root = np.sqrt(np.maximum(1 - (bent**2).sum(axis=1), 0))
-    return np.asarray((bent * points).sum(axis=1) / (1 + root))
+    return np.asarray((bent * points).sum(axis=1) / (1 + _cosine((bent**2).sum(axis=1))))
+
+
+def _cosine(sine_squared: Floats) -> Floats:
+    """Past 1, a ray has missed its surface or been totally reflected."""
+    if not (sine_squared < 1).all():
+        raise InputError(_TOO_STEEP)
+    return np.sqrt(1 - sine_squared)
