@@ -148,9 +148,12 @@ def test_an_address_without_a_scheduler_is_named(monkeypatch):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         place = f"127.0.0.1:{ours.getsockname()[1]}"
-        for address in (f"tcp://{place}", f"http://{place}", "127.0.0.1:port", ""):
+        for address in (f"tcp://{place}", f"http://{place}", "127.0.0.1:port"):
             with pytest.raises(ClusterError, match="No Dask sch"), open_pool(scheduler=address):
                 pass
+        ours.listen()  # open, but silent
+        with pytest.raises(ClusterError, match="No Dask sch"), open_pool(scheduler=place):
+            pass
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -28,8 +28,6 @@ class Pool:
     change: it is sent once, for as long as the same object is given.
     """
 
-    is_remote = False
-
     def __init__(self, executor: Executor, width: int) -> None:
         self.executor = executor
         self.width = width  # how many tasks run at once

@@ -4,18 +4,20 @@ Tasks travel as pickles of our own. Dask would walk through every list and datac
 may hand arrays over read-only, for which Numba would compile each kernel again.
 """
 
+import asyncio
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import count
 from pkgutil import resolve_name
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.comm import connect
 
 from lenswright import __version__
 from lenswright.pools import ClusterError, Item, Pool, Result, Shared
@@ -31,22 +33,28 @@ def connected(address: str) -> Iterator["Cluster"]:
     # Scattered data would die with its worker, so ours go through the scheduler on purpose.
     warnings.filterwarnings("ignore", "Sending large graph")
     try:
+        with ThreadPoolExecutor(1) as thread:  # in a notebook, ours has an event loop already
+            thread.submit(asyncio.run, _knock(address)).result()
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, AssertionError):
+    except Exception as error:  # what another kind of server answers can raise anything
         raise ClusterError(
             f"No Dask scheduler answers at '{address}'. Give the address that `dask scheduler` "
             "prints, such as tcp://HOST:8786."
-        ) from None
+        ) from error
     try:
         yield Cluster(client, address)
     finally:
         client.close()  # the scheduler then drops what is left of our tasks
 
 
+async def _knock(address: str) -> None:
+    """A client would wait for ever on a port that is open but silent."""
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        (await connect(address, **Security().get_connection_args("client"))).abort()
+
+
 class Cluster(Pool):
     """Dask runs a lost worker's tasks again elsewhere. The width follows the workers."""
-
-    is_remote = True
 
     def __init__(self, client: Any, address: str) -> None:
         super().__init__(client.get_executor(pure=False, allow_other_workers=True), 1)
