@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from lenswright import confocal, hartmann
+from lenswright import confocal, hartmann, improve
 from lenswright.cli.main import app
 from lenswright.confocal.simulator import DEFAULT_SETUP
 from lenswright.designer.archive_build import build_archive
@@ -40,6 +40,15 @@ def test_a_seed_gives_the_same_designs_though_a_worker_is_killed(cluster, short_
     assert victim.poll() == -9
     assert result.designs == unbroken.designs
     assert np.array_equal(result.pool["cost"], unbroken.pool["cost"])
+
+
+def test_an_improvement_is_the_same(cluster, unbroken, monkeypatch):
+    monkeypatch.setattr("lenswright.designer.driver._DEFAULT_CORE_SECONDS", 0.5)
+    threaded, spread = (
+        improve(unbroken.designs[1].lens, search=True, efl=60, scheduler=address)
+        for address in (None, cluster.address)
+    )
+    assert spread.after == threaded.after
 
 
 def test_the_tasks_of_a_killed_worker_run_again_elsewhere(cluster):
