@@ -24,7 +24,8 @@ MAX_COUNT = 99
 MAX_THREADS = 256
 MAX_SECONDS = 7 * 24 * 3600
 _DEFAULT_CORE_SECONDS = 15.0  # by `_seconds_a_trace`, not by the clock
-_AS_BUILT_DEARNESS = 1.6  # of a unit of work
+_AS_BUILT_DEARNESS = 1.8  # of a unit of work
+_AS_BUILT_EFFORT = 0.7  # tolerances smooth the merit, so less work finds its best
 _TRACES_A_POLISH = 1500
 _LEAST_WORK = 30_000
 _TRIALS, _QUICK_TRIALS, _QUICK_SECONDS = 1000, 125, 4.0
@@ -93,6 +94,7 @@ def _drive(search: Search, workers: Workers, run: Run, checkpoint: Checkpoint | 
     problem, seconds, began = workers.problem, run.seconds, clock.monotonic() - earlier
     rate = 1 / _seconds_a_trace(problem)
     effort = rate * _DEFAULT_CORE_SECONDS * min(1.0, (problem.element_range[1] / 5) ** 2)
+    effort *= _AS_BUILT_EFFORT if problem.as_built else 1
     core_rate = rate / (_AS_BUILT_DEARNESS if problem.as_built else 1)
     rate, spent_earlier = core_rate * workers.width, search.spent
     preview_at = _FIRST_PREVIEW_SECONDS

@@ -13,6 +13,7 @@ from lenswright.designer.glass_choice import choose_glasses, plate_glass_name
 from lenswright.designer.limits import limits_in_force
 from lenswright.designer.origin import Origin
 from lenswright.designer.spec import Spec
+from lenswright.errors import InputError
 from lenswright.formats.lens_files import load_catalog
 from lenswright.generator.glass_models import FOUR_LINES_NM
 from lenswright.generator.structure import structures
@@ -41,14 +42,18 @@ class Problem:
             plates += [Surface(0.0, plate.thickness, glass), Surface(0.0, plate.gap)]
         if origin and origin.plate_faces:
             plates = list(origin.lens.surfaces[len(origin.surfaces) :])
-        if plate_or_none := spec.object_window:
-            glass = catalog.get(plate_glass_name(spec, plate_or_none))
-            window += [Surface(0.0, plate_or_none.thickness, glass), Surface()]
+        if front := spec.object_window:
+            glass = catalog.get(plate_glass_name(spec, front))
+            window += [Surface(0.0, front.thickness, glass), Surface()]
         given = (*window, *plates, *(origin.surfaces if origin else ()))
         fixed = [surface.glass for surface in given if surface.glass]
         choices = choose_glasses(spec, limits, catalog, fixed)
         glasses = tuple(dict.fromkeys([None, *choices, *fixed]))
         grade, faces = load_grade(spec.grade), (tuple(window), tuple(plates))
+        if grade.surface and not origin:
+            raise InputError(
+                f"{spec.grade} has limits for numbered surfaces, which no design has yet."
+            )
         return cls(spec, spec.geometry, limits, grade, glasses, len(choices), *faces, origin)
 
     @property
