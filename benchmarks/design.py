@@ -1,41 +1,46 @@
-"""Quality and cost of `lenswright design`.
+"""The quality of `lenswright design`.
 
     python benchmarks/design.py specs FOLDER [--time S] [--starts NAME] [--judge judge.py]
+    python benchmarks/design.py curve FOLDER PICTURE.png
+    python benchmarks/design.py as-built
     python benchmarks/design.py starts [--time S] [--count N]
-    python benchmarks/design.py startup
 
-`specs` runs the command on each .toml of a folder that has a reference.csv (spec, rms_spot_um).
-`starts` compares the sources of starting points on random specifications that nothing trained on.
+`specs` runs the command on each .toml of a folder that has a reference.csv (spec, rms_spot_um), and
+`curve` plots that against time. `as-built` compares the two goals on objectives. `starts` compares
+the sources of starting points on random specifications that nothing trained on.
 """
 
 import argparse
 import csv
 import json
-import os
 import runpy
-import subprocess
-import sys
 import tempfile
-import time
 import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from timing import command, markdown
 
-PROGRAM = Path(sys.executable).with_name("lenswright")
+# Magnification, NA and working distance.
+OBJECTIVES = [(10, 0.3, 8.0), (20, 0.4, 3.0), (20, 0.42, 12.0), (40, 0.6, 1.0)]
+SCRAP = tempfile.TemporaryDirectory()
 
 
-def run(*arguments, **environment):
-    """Seconds and peak megabytes of one command."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / 1000
+def designed(spec, *options):
+    """The designs, each with its `path`, and the run."""
+    out = Path(tempfile.mkdtemp(dir=SCRAP.name))
+    run = command("design", spec, "--out", out, *options)
+    designs = json.loads((out / "designs.json").read_text())["designs"]
+    return [one | {"path": out / one["file"]} for one in designs], run
+
+
+def references(folder):
+    with (folder / "reference.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    return {folder / f"{row['spec']}.toml": float(row["rms_spot_um"]) for row in rows}
 
 
 def geometric_mean(values):
@@ -43,29 +48,72 @@ def geometric_mean(values):
 
 
 def specs(options):
-    with (options.folder / "reference.csv").open() as file:
-        references = {row["spec"]: float(row["rms_spot_um"]) for row in csv.DictReader(file)}
     extra = ["--starts", options.starts] + (["--time", options.time] if options.time else [])
-    ratios, made = [], []
-    with tempfile.TemporaryDirectory() as scrap:
-        for name, reference in references.items():
-            spec, spots, costs = options.folder / f"{name}.toml", [], []
-            for seed in range(options.seeds):
-                out = Path(scrap, f"{name}-{seed}")
-                costs.append(run("design", spec, "--out", out, "--seed", seed, *extra))
-                designs = json.loads((out / "designs.json").read_text())["designs"]
-                spots.append(designs[0]["rms_spot_um"])
-                made += [(spec, out / one["file"], one["rms_spot_um"]) for one in designs]
-            ratios.append(np.median(spots) / reference)
-            seconds, megabytes = np.max(costs, axis=0)
-            print(
-                f"{name:30} ratio {ratios[-1]:.3f}  spots {np.round(spots, 4)} µm  "
-                f"{seconds:.1f} s  {megabytes:.0f} MB  {len(designs)} designs",
-                flush=True,
-            )
-        print(f"geometric mean {geometric_mean(ratios):.3f}, worst {max(ratios):.3f}", flush=True)
-        if options.judge:
-            check(options.judge, made)
+    ratios, made, rows = [], [], []
+    for spec, reference in references(options.folder).items():
+        runs = [designed(spec, "--seed", seed, *extra) for seed in range(options.seeds)]
+        spots = [designs[0]["rms_spot_um"] for designs, _ in runs]
+        made += [(spec, one["path"], one["rms_spot_um"]) for designs, _ in runs for one in designs]
+        ratios.append(np.median(spots) / reference)
+        seconds, megabytes = np.max([(run.time.wall, run.megabytes) for _, run in runs], axis=0)
+        figures = (
+            f"{np.median(spots):#.3g}",
+            f"{ratios[-1]:.2f}",
+            f"{max(spots) / min(spots) - 1:.0%}",
+        )
+        rows.append([spec.stem, *figures, f"{seconds:.1f}", f"{megabytes:.0f}"])
+    header = ["Specification", "Spot, µm", "Over the reference", "Spread", "Time, s", "MB"]
+    print(markdown(header, rows), f"geometric mean {geometric_mean(ratios):.3f}", flush=True)
+    if options.judge:
+        check(options.judge, made)
+
+
+def curve(options):
+    from matplotlib.figure import Figure
+
+    wanted, ratios = references(options.folder), []
+    for seconds in options.times:
+        spots = [designed(spec, "--time", seconds)[0][0]["rms_spot_um"] for spec in wanted]
+        ratios.append(np.divide(spots, list(wanted.values())))
+        print(
+            f"{seconds:g} s: {geometric_mean(ratios[-1]):.3f}", np.round(ratios[-1], 3), flush=True
+        )
+    figure = Figure((7.5, 3.8), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(options.times, ratios, ".-", lw=1, label=[spec.stem for spec in wanted])
+    axes.plot(
+        options.times, list(map(geometric_mean, ratios)), "ko-", lw=2.5, label="geometric mean"
+    )
+    axes.set(xscale="log", xlabel="--time, in seconds", ylabel="Best spot over the reference")
+    axes.set_xticks(options.times, map("{:g}".format, options.times))
+    axes.set_ylim(0)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False, fontsize=8)
+    figure.savefig(options.picture, dpi=110)
+
+
+def as_built(_):
+    from lenswright import Spec
+
+    path, rows = Path(SCRAP.name, "objective.toml"), []
+    for (magnification, na, distance), elements in product(OBJECTIVES, (8, 10)):
+        spec = Spec(
+            microscope={"magnification": magnification, "na": na},
+            cover_glass=0.17,
+            wavelengths=["d", "C", "F", "g"],
+            max_elements=elements,
+            limits={"min_working_distance": distance},
+        )
+        path.write_text(spec.to_toml())
+        runs = [designed(path, "--goal", goal) for goal in ("spot", "as-built")]
+        waves, seconds = np.transpose([(d[0]["as_built_waves"], run.time.wall) for d, run in runs])
+        name = f"{magnification}x/{na:.2f}, {distance:g} mm"
+        errors = (f"{value:.3f}" for value in (*waves, waves[1] / waves[0]))
+        rows.append(
+            [name, elements, *errors, *(f"{v:.1f}" for v in (*seconds, seconds[1] / seconds[0]))]
+        )
+    goals = ["`spot`", "`as-built`", "Ratio"]
+    print(markdown(["Objective, working distance", "Elements", *goals, *goals], rows))
 
 
 @cache
@@ -111,22 +159,13 @@ def starts(options):
         )
 
 
-def startup(_):
-    print(f"--help: {min(run('--help')[0] for _ in range(5)):.2f} s")
-    with tempfile.TemporaryDirectory() as scrap:
-        job = ["design", "--efl", 50, "--f-number", 4, "--half-field-deg", 5, "--time", 0.1]
-        for name in ("first", "second"):
-            seconds, megabytes = run(*job, "--out", Path(scrap, name), LENSWRIGHT_CACHE=scrap)
-            print(f"{name} run: {seconds:.1f} s, {megabytes:.0f} MB")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = parser.add_subparsers(required=True)
     job = jobs.add_parser("specs")
     job.add_argument("folder", type=Path)
     job.add_argument("--time", type=float)
-    job.add_argument("--seeds", type=int, default=3)
+    job.add_argument("--seeds", type=int, default=5)
     job.add_argument("--starts", default="model")
     job.add_argument("--judge", type=Path, help="a script with judge(spec, path)")
     job.set_defaults(job=specs)
@@ -136,6 +175,11 @@ if __name__ == "__main__":
     job.add_argument("--seed", type=int, default=2027)
     job.add_argument("--arms", nargs="+", default=["random", "network", "archive", "model"])
     job.set_defaults(job=starts)
-    jobs.add_parser("startup").set_defaults(job=startup)
+    job = jobs.add_parser("curve")
+    job.add_argument("folder", type=Path)
+    job.add_argument("picture", type=Path)
+    job.add_argument("--times", type=float, nargs="+", default=[0.3, 1, 3, 10, 60])
+    job.set_defaults(job=curve)
+    jobs.add_parser("as-built").set_defaults(job=as_built)
     chosen = parser.parse_args()
     chosen.job(chosen)

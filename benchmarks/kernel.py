@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import best as best_time
 
 from lenswright import Spec, write_lens
 from lenswright.compiled import lean_kernel
@@ -69,12 +70,7 @@ def iterate_plainly(work, lens, repeats):
 
 
 def fastest(job):
-    times = []
-    for _ in range(5):
-        began = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - began)
-    return min(times)
+    return best_time(job, seconds=60, repeats=5).wall
 
 
 def tracer(workers, stage, lens):

@@ -1,6 +1,5 @@
 """The design job."""
 
-import json
 from functools import partial
 from pathlib import Path
 
@@ -16,20 +15,14 @@ _DOUBLET, _CAMERA = (ROOT / "examples" / name for name in ("cemented-doublet", "
 _OUT = ("--out", "designs", "--overwrite")
 
 
-def as_toml(spec):
-    values = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    values |= {f"limits.{key}": value for key, value in values.pop("limits", {}).items()}
-    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items())
-
-
 def random_specifications(options):
     """The command at its default effort, with its files and report."""
     from lenswright.designer.random_specs import random_spec
 
     random, runs = np.random.default_rng(options.seed), []
     for _ in range(3 if options.quick else 30):
-        spec = random_spec(random)
-        Path("spec.toml").write_text(as_toml(spec))
+        spec = random_spec(random, "as-built")
+        Path("spec.toml").write_text(spec.to_toml())
         lw.Spec.load("spec.toml")  # so that status 1 can only mean that no lens was found
         run = settled(partial(command, "design", "spec.toml", *_OUT, statuses=(0, 1)))
         runs.append((spec.max_elements, run.status == 0, run.time.wall, run.megabytes))

@@ -41,6 +41,7 @@ from .designer.spec import Spec as Spec
 from .designer.spec_tables import Limits as Limits
 from .designer.spec_tables import Microscope as Microscope
 from .designer.spec_tables import Plate as Plate
+from .errors import ClusterError as ClusterError
 from .errors import DomainError as DomainError
 from .errors import FileError as FileError
 from .errors import GlassError as GlassError

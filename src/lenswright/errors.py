@@ -39,3 +39,7 @@ class InfeasibleError(LenswrightError):
 
 class MeasurementError(LenswrightError):
     """A frame or scan cannot give a trustworthy value."""
+
+
+class ClusterError(LenswrightError):
+    """A Dask scheduler, or its workers, cannot do the work."""

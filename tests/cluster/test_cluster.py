@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from lenswright import confocal, hartmann, improve
+from lenswright import ClusterError, confocal, hartmann, improve
 from lenswright.cli.main import app
 from lenswright.confocal.simulator import DEFAULT_SETUP
 from lenswright.designer.archive_build import build_archive
 from lenswright.formats.images import write_png
-from lenswright.pools import ClusterError, open_pool
+from lenswright.pools import open_pool
 
 # The command, on the effort of `short_design` and with a checkpoint after every round.
 SHORT_COMMAND = """

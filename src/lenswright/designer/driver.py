@@ -102,7 +102,7 @@ def _drive(search: Search, workers: Workers, run: Run, checkpoint: Checkpoint | 
     while done < 1 or (search.best_spot_um is None and search.spent < _LEAST_WORK):
         if search.is_stuck:
             break
-        if run.stop and run.stop.is_set() and len(search.archive):
+        if run.stop and run.stop.is_set() and search.spent:
             return "interrupted"
         if seconds is not None:
             polish_rate = core_rate * workers.cores if workers.cluster else rate  # it runs here

@@ -65,7 +65,7 @@ def finish(
 def completed(problem: Problem, design: Design, trials: int) -> Design:
     """With its clear semi-diameters, and its figures as built."""
     fields = fields_of(problem, design.lens.fields[-1].value, tuple(np.linspace(0, 1, 9)))
-    lens = with_clear_semi_diameters(design.lens, fields)
+    lens = with_clear_semi_diameters(design.lens, (*fields, *design.lens.fields))
     return toleranced(problem, replace(design, lens=lens), trials)
 
 

@@ -36,11 +36,17 @@ def read_image(path: PathLike) -> Image:
 
 
 def read_planes(path: PathLike) -> Image:
-    """The frame in a file, shaped (colour, row, column). The content tells the format."""
-    content = read_bytes(path, max_mb=MAX_FILE_MB)
+    """The frame in a file, shaped (colour, row, column)."""
+    return decode_planes(read_bytes(path, max_mb=MAX_FILE_MB), path)
+
+
+def decode_planes(content: bytes, path: PathLike) -> Image:
+    """The same from the file's content, which tells the format. `path` is for messages."""
     try:
         pixels = _fits(content, path) if content.startswith(b"SIMPLE") else _raster(content, path)
-    except (OSError, ValueError, TypeError, SyntaxError, KeyError, cv2.error):
+    except (OSError, ValueError, TypeError, SyntaxError, KeyError, cv2.error) as error:
+        if getattr(error, "code", None) == cv2.Error.StsNoMem:
+            raise MemoryError from None
         pixels = None
     if pixels is not None:
         try:

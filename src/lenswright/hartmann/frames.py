@@ -3,13 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeAlias, TypeVar
 
 from lenswright.errors import FileError, LenswrightError
-from lenswright.files import PathLike, read_bytes, write_file
-from lenswright.formats.images import MAX_FILE_MB, Image, as_image, read_image
+from lenswright.files import PathLike, read_bytes
+from lenswright.formats.images import MAX_FILE_MB, Image, as_image, decode_planes, read_image
 from lenswright.pools import open_pool
 
 Item = TypeVar("Item")
@@ -26,12 +24,7 @@ class SentFile:
     def image(self) -> Image:
         if isinstance(self.content, FileError):
             raise self.content
-        with TemporaryDirectory() as folder:
-            write_file(copy := Path(folder, "frame"), self.content)
-            try:
-                return read_image(copy)
-            except FileError as error:
-                raise FileError(str(error).replace(str(copy), self.name)) from None
+        return as_image(decode_planes(self.content, self.name))
 
 
 Frame: TypeAlias = PathLike | Image | SentFile

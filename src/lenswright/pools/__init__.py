@@ -8,17 +8,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lenswright.compiled import available_threads
-from lenswright.errors import LenswrightError
+from lenswright.errors import ClusterError
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_BYTES_UNDER_WAY = 256e6
-
-
-class ClusterError(LenswrightError):
-    """A Dask scheduler, or its workers, cannot do the work."""
 
 
 class Pool:

@@ -20,7 +20,8 @@ from distributed import Client, KilledWorker, Security
 from distributed.comm import connect
 
 from lenswright import __version__
-from lenswright.pools import ClusterError, Item, Pool, Result, Shared
+from lenswright.errors import ClusterError
+from lenswright.pools import Item, Pool, Result, Shared
 
 _CONNECT_SECONDS = 4
 _PATIENCE_SECONDS = 60  # without any worker: long enough for one to restart
