@@ -277,6 +277,11 @@ def test_a_specification_that_does_not_fit_is_refused(keys, words):
         improve(triplet(), keys)
 
 
+def test_an_aperture_beyond_reach_is_refused():
+    with pytest.raises(lw.InfeasibleError, match="Rays of this aperture"):
+        improve(triplet(), {"f_number": 0.8})
+
+
 def test_the_command_writes_files_that_can_be_used_again(command, tmp_path):
     lw.write_lens(replace(triplet(), name="<b>Cooke</b>"), tmp_path / "lens.zmx")
     arguments = ["improve", "lens.zmx", "--time", 0.1, "--threads", 1, "--lock", "r1,g3"]

@@ -19,9 +19,9 @@ from lenswright.designer.finish import completed
 from lenswright.designer.improvement_notes import (
     glass_note,
     input_notes,
-    missed_limits,
     outcome_notes,
     stated,
+    why_none,
 )
 from lenswright.designer.inspection import inspect, is_sound
 from lenswright.designer.job import working_on
@@ -183,11 +183,7 @@ def _improved(
             found, moved = found or own, []
     is_improved = best is not None
     if not (best or is_valid or found):
-        raise InfeasibleError(
-            f"The lens does not meet the specification{missed_limits(measured[-1])}, and no lens "
-            f"was found that does{missed_limits(tried[0], 'the nearest')}. Relax the limits in a "
-            "specification file, lock less, or search other forms."
-        )
+        raise InfeasibleError(why_none(measured[-1], tried))
     after = (best or (baseline if is_valid else found[0])).design
     if moved and after is not baseline.design:
         notes.append(glass_note(job, moved, after))

@@ -3,6 +3,7 @@
 import math
 
 from lenswright.designer.assignment import Assignment
+from lenswright.designer.current_glass import is_current
 from lenswright.designer.inspection import broken_limits
 from lenswright.designer.result import Design, Score
 from lenswright.lens.prescription import Field
@@ -19,11 +20,25 @@ def stated(design: Design, score: Score) -> str:
     return _WORDS[score].format(value) if math.isfinite(value) else "rays that fail"
 
 
-def missed_limits(design: Design | None, who: str = "it") -> str:
+def _missed_limits(design: Design | None, who: str = "it") -> str:
     """A remark in brackets, or nothing."""
     broken = [one for one in broken_limits(design) if math.isfinite(one.value)] if design else []
     misses = "; ".join(f"{one.value:.4g} for {one.name} = {one.limit:g}" for one in broken)
     return f" ({who} has {misses})" if misses else ""
+
+
+def why_none(given: Design, tried: list[Design | None]) -> str:
+    if math.isnan(given.rms_spot_um) and not any(tried):
+        return (
+            "Rays of this aperture and field fail in the lens, and in every lens found from it. "
+            "Go there in smaller steps, or use `design` for a new lens."
+        )
+    nearest = _missed_limits(next(filter(None, tried), None), "the nearest")
+    return (
+        f"The lens does not meet the specification{_missed_limits(given)}, and no lens was found "
+        f"that does{nearest}. Relax these limits in a specification file, lock less, or search "
+        "other forms."
+    )
 
 
 def outcome_notes(baseline: Design, after: Design, score: Score, is_improved: bool) -> list[str]:
@@ -39,6 +54,8 @@ def outcome_notes(baseline: Design, after: Design, score: Score, is_improved: bo
             "input does not meet the specification, its choice of glass or its locks."
         ]
     notes = [f"The result has {both}."]
+    if {g for g in baseline.lens.glasses if is_current(g)} - set(after.lens.glasses):
+        notes.append("Some glass that is still sold was changed. To keep it, give --lock glass.")
     if after.rms_spot_um > baseline.rms_spot_um:
         notes.append(
             f"Its nominal spot is larger, {after.rms_spot_um:.3g} µm against "
@@ -58,7 +75,7 @@ def input_notes(job: Assignment, inputs: list[Design]) -> list[str]:
         )
     if math.isnan(focused.rms_spot_um):
         notes.append("Some rays of this aperture and field fail in the input.")
-    if misses := missed_limits(focused):
+    if misses := _missed_limits(focused):
         notes.append(f"The input does not keep the limits{misses}.")
     if (corner := given.lens.fields[-1]) != Field(corner.value):
         share = (1 - corner.compress_x) * (1 - corner.compress_y)
@@ -79,4 +96,4 @@ def glass_note(job: Assignment, moved: list[int], after: Design) -> str:
         why = {"obsolete": "obsolete", "model": "a model"}.get(old.status, "not on offer")
         new = f", now {after.lens.surfaces[stripped.places[s]].glass}" if is_alike else ""
         items.append(f"{old.name} after surface {stripped.number(s)} ({why}){new}")
-    return f"Glass was replaced: {'; '.join(items)}."
+    return f"This glass had to go: {'; '.join(items)}."
