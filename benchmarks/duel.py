@@ -18,11 +18,11 @@ from timing import index_in_hash_order, markdown
 import lenswright as lw
 from lenswright.analysis.image_space import airy_radius_um
 from lenswright.analysis.sampling import gauss_pupil, spectrum
-from lenswright.designer.assignment import assign
-from lenswright.designer.comparison import refocused, scored_spot
-from lenswright.designer.current_glass import nearest_glass
-from lenswright.designer.derived_spec import cover_glass, outwards, own_values
 from lenswright.designer.stages import SCORED_FIELDS
+from lenswright.improver.assignment import assign
+from lenswright.improver.comparison import refocused, scored_spot
+from lenswright.improver.current_glass import nearest_glass
+from lenswright.improver.derived_spec import cover_glass, outwards, own_values
 
 PRIMES, MOST_ELEMENTS = 30, 12
 NO_PRIME = re.compile(r"zoom|\d\s*-\s*[\d.]+\s*mm|\bwith\b|booster|converter", re.IGNORECASE)

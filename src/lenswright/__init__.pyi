@@ -30,8 +30,6 @@ from .analysis.wavefront import wavefront_map as wavefront_map
 from .analysis.wavefront import zernike as zernike
 from .designer.exploration import Exploration as Exploration
 from .designer.exploration import explore as explore
-from .designer.improvement import Improvement as Improvement
-from .designer.improvement import improve as improve
 from .designer.job import design as design
 from .designer.result import Design as Design
 from .designer.result import DesignResult as DesignResult
@@ -61,6 +59,8 @@ from .glass.catalog import bundled as bundled
 from .glass.glass import Glass as Glass
 from .glass.glass import model_glass as model_glass
 from .glass.glass import tabulated_glass as tabulated_glass
+from .improver.job import Improvement as Improvement
+from .improver.job import improve as improve
 from .lens.paraxial import FirstOrder as FirstOrder
 from .lens.paraxial import first_order as first_order
 from .lens.prescription import Aperture as Aperture

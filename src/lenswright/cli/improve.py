@@ -54,13 +54,13 @@ def improve(
     The result is never worse than an input that meets the specification. Ctrl-C ends the search
     and keeps what it has found.
     """
-    from lenswright.designer import improvement
+    from lenswright.improver import job
     from lenswright.report.design_folder import check_folder
     from lenswright.report.improvement_folder import FILES, improvement_json, save_improvement
 
     check_folder(out, FILES, overwrite=overwrite)
     with progress_bar() as show:
-        result = improvement.improve(
+        result = job.improve(
             lens,
             spec,
             lock=lock or (),

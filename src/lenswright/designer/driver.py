@@ -26,6 +26,8 @@ MAX_SECONDS = 7 * 24 * 3600
 _DEFAULT_CORE_SECONDS = 15.0  # by `_seconds_a_trace`, not by the clock
 _AS_BUILT_DEARNESS = 1.8  # of a unit of work
 _AS_BUILT_EFFORT = 0.7  # tolerances smooth the merit, so less work finds its best
+_KEPT_FORM_EFFORT = 0.12  # there is only the glass to choose
+_ASPHERE_DEARNESS = 4.0  # of tracing one, in spheres
 _TRACES_A_POLISH = 1500
 _LEAST_WORK = 30_000
 _TRIALS, _QUICK_TRIALS, _QUICK_SECONDS = 1000, 125, 4.0
@@ -95,6 +97,7 @@ def _drive(search: Search, workers: Workers, run: Run, checkpoint: Checkpoint | 
     rate = 1 / _seconds_a_trace(problem)
     effort = rate * _DEFAULT_CORE_SECONDS * min(1.0, (problem.element_range[1] / 5) ** 2)
     effort *= _AS_BUILT_EFFORT if problem.as_built else 1
+    effort *= _KEPT_FORM_EFFORT if problem.origin and problem.origin.keeps_form else 1
     core_rate = rate / (_AS_BUILT_DEARNESS if problem.as_built else 1)
     rate, spent_earlier = core_rate * workers.width, search.spent
     preview_at = _FIRST_PREVIEW_SECONDS
@@ -135,5 +138,7 @@ def _finishing_seconds(problem: Problem, run: Run, rate: float) -> float:
 
 def _seconds_a_trace(problem: Problem) -> float:
     """A fixed model of a unit of work on one core, so that every size of lens takes as long."""
-    surfaces = 2 * problem.element_range[1] + 1 + len(problem.plates)
+    given = problem.origin.surfaces if problem.origin else ()
+    surfaces = 2 * problem.element_range[1] + 1.0 + len(problem.plates)
+    surfaces += (_ASPHERE_DEARNESS - 1) * sum(not surface.is_spherical for surface in given)
     return 1e-6 * (1.0 + surfaces * (0.17 + 0.115 * exploring(problem).bundles))

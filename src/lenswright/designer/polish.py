@@ -36,6 +36,10 @@ _LONG_LENGTHS = (
     "min_object_distance",
     "max_conjugate_length",
 )
+# The room that each length needs for rounding, in its steps: before the thicknesses are rounded,
+# and after. Radii cannot make up for a sum of thicknesses that leaves no working distance.
+_UNROUNDED = dict.fromkeys(_LOCAL_LENGTHS, 0.5) | dict.fromkeys(_LONG_LENGTHS, 2.0)
+_ROUNDED = dict.fromkeys(_LONG_LENGTHS, 1.0)
 
 
 def polish(
@@ -45,23 +49,21 @@ def polish(
     problem, design = workers.problem, None
     room = defaultdict[str, float](float)  # what earlier tries have shown each limit to need
 
-    def refined(start: Records, stiffness: float, rounds: tuple[str, ...] = ()) -> Records:
-        limits = _tightened(problem, room, rounds)
+    def refined(start: Records, stiffness: float, steps: dict[str, float]) -> Records:
+        limits = _tightened(problem, room, steps)
         stage = finishing(problem, stiffness, wavefront, limits)
         return workers.run(stage, Job(REFINE, start, 0, iterations, 6e-3 / iterations))[0]
 
-    lens = refined(lens, 100.0)  # this only approaches the limits
+    lens = refined(lens, 100.0, {})  # this only approaches the limits
     for attempt in range(_TRIES):
         rounding = Rounding.of(problem, finer=attempt > 1)
         try:
             if problem.spec.microscope and np.isfinite(lens["cost"][0]):
                 pupil = to_lens(problem, lens[0], rounding).aperture.value
                 lens["extra_aperture"] = pupil / problem.spec.pupil_diameter - 1
-            made = lens = refined(
-                lens, 2000.0 if attempt else 1000.0, _LOCAL_LENGTHS + _LONG_LENGTHS
-            )
+            made = lens = refined(lens, 2000.0 if attempt else 1000.0, _UNROUNDED)
             if problem.as_built and np.isfinite(lens["cost"][0]):
-                made = refined(_fixed(problem, lens, rounding, not attempt), 1000.0, _LONG_LENGTHS)
+                made = refined(_fixed(problem, lens, rounding, not attempt), 1000.0, _ROUNDED)
             if not np.isfinite(made["cost"][0]):
                 break
             design = inspect(problem, to_lens(problem, made[0], rounding))
@@ -75,15 +77,14 @@ def polish(
 
 
 def _tightened(
-    problem: Problem, room: dict[str, float], rounds: tuple[str, ...]
+    problem: Problem, room: dict[str, float], steps: dict[str, float]
 ) -> dict[str, float]:
-    """The limits less a margin, and less what rounding may take of those in `rounds`."""
+    """The limits less a margin, and less these steps of the rounding."""
     lengths = dict.fromkeys(_LOCAL_LENGTHS + _LONG_LENGTHS, length_unit(problem) * problem.efl)
     step, limits = Rounding.of(problem).step * problem.as_built, dict(problem.limits)
     for name, unit in (_UNITS | lengths).items():
         if name in limits:
-            less = _MARGIN * unit + room[name]
-            less += step * (1.0 if name in _LONG_LENGTHS else 0.5) * (name in rounds)
+            less = _MARGIN * unit + room[name] + step * steps.get(name, 0.0)
             limits[name] += less if name.startswith("min_") else -min(less, limits[name] / 2)
     return limits
 

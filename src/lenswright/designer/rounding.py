@@ -22,7 +22,9 @@ class Rounding:
         bounds = (problem.limits[f"{side}_center_thickness"] for side in ("min", "max"))
         if not problem.as_built:
             return cls(5 - math.floor(math.log10(2 * problem.efl)), 1e-5, 20, *bounds)
-        decimals = max(2, -math.floor(math.log10(typical_diameter(problem.spec) / 300)))
+        # Among steep aspheres a coarser step can push a ray past total reflection.
+        steps = 3000 if problem.origin and problem.origin.has_aspheres else 300
+        decimals = max(2, -math.floor(math.log10(typical_diameter(problem.spec) / steps)))
         return cls(decimals, 2e-5 if finer else 2e-4, decimals + 1 + finer, *bounds)
 
     @property

@@ -47,6 +47,7 @@ ASPHERE_FIELDS = tuple(np.linspace(0, 1, 11).tolist())
 _ASPHERIC = replace(
     _DENSE,
     fields=ASPHERE_FIELDS,
+    chief_fields=[0.1, 0.18, 0.27, 0.36, 0.45, 0.55, 0.65, 0.74, 0.82, 0.89, 0.95],
     field_weights=[(share or 0.025) / (5.025 if share < 1 else 10.05) for share in ASPHERE_FIELDS],
     arms=[[1] * 12, *([2, 3, 4, 4, 5, 6, 6, 7, 8][: 9 - f % 3] for f in range(9, -1, -1))],
 )

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from lenswright import __version__
-from lenswright.designer.improvement import Improvement
 from lenswright.files import PathLike, write_file
 from lenswright.formats.lens_files import write_lens
+from lenswright.improver.job import Improvement
 from lenswright.report.design_folder import check_folder, design_record
 
 FILES = ("improved.zmx", "spec.toml", "improvement.json", "report.html")

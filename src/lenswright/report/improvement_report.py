@@ -9,7 +9,7 @@ from lenswright.report.lens_tables import Table, number
 from lenswright.report.page import render
 
 if TYPE_CHECKING:
-    from lenswright.designer.improvement import Improvement
+    from lenswright.improver.job import Improvement
     from lenswright.lens.prescription import Lens, Surface
 
 

@@ -11,11 +11,11 @@ from lenswright.analysis.figures import figures
 from lenswright.analysis.summary import Analysis, analyze
 from lenswright.analysis.tolerance import Tolerancing, tolerance
 from lenswright.analysis.tolerance_figures import tolerance_figures
-from lenswright.designer.improvement import improve
 from lenswright.formats.lens_files import read_lens
 from lenswright.formats.lens_json import lens_to_dict
 from lenswright.formats.seq_writer import seq_text
 from lenswright.formats.zmx_writer import zmx_text
+from lenswright.improver.job import improve
 from lenswright.report.analysis_report import analysis_report
 from lenswright.report.improvement_report import improvement_report
 from lenswright.web.api_jobs import attachment, portable, read_spec

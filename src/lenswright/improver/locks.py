@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from lenswright.designer.stripping import Stripped
 from lenswright.errors import InputError
+from lenswright.improver.stripping import Stripped
 from lenswright.lens.prescription import Lens
 from lenswright.optimize.layout import LOCKED_CURVATURE, LOCKED_GLASS, LOCKED_THICKNESS
 

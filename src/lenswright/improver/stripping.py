@@ -231,12 +231,17 @@ def _with_size(surface: Surface, semi_diameter: float | None) -> Surface:
 
 
 def _within_stop(field: Field) -> Field:
-    """Factors that made up for paraxial aiming would overfill the stop."""
+    """Factors that made up for paraxial aiming would overfill the stop.
+
+    So would the sides of an ellipse that is as wide as the beam, and lies off the stop's centre.
+    """
     half = 1 - field.compress_y
     low, high = max(field.decenter_y - half, -1.0), min(field.decenter_y + half, 1.0)
     if high <= low:
         return Field(field.value)
-    narrower, lower = max(field.compress_x, 0.0), 1 - (high - low) / 2
+    # The widest ellipse in the unit circle that has this top and this bottom.
+    widest = (math.sqrt((1 + high) * (1 - low)) + math.sqrt((1 - high) * (1 + low))) / 2
+    narrower, lower = max(field.compress_x, 1 - widest, 0.0), 1 - (high - low) / 2
     return Field(field.value, 1.0, narrower, lower, 0.0, (high + low) / 2)
 
 

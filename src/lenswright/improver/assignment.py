@@ -6,23 +6,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lenswright.designer.comparison import refocused, scored_spot
-from lenswright.designer.current_glass import is_current
-from lenswright.designer.derived_spec import (
+from lenswright.designer.origin import Origin
+from lenswright.designer.prescriptions import in_setting, object_distance
+from lenswright.designer.problem import Problem
+from lenswright.designer.spec import Spec, WideSpec, sequence_text
+from lenswright.errors import InputError, LensError
+from lenswright.formats.lens_files import load_catalog
+from lenswright.generator.sequences import groups_of
+from lenswright.improver.comparison import refocused, scored_spot
+from lenswright.improver.current_glass import is_current
+from lenswright.improver.derived_spec import (
     cover_glass,
     derived_limits,
     first_order_keys,
     overridden,
 )
-from lenswright.designer.locks import WHOLE, read_locks, stripped_locks
-from lenswright.designer.origin import Origin
-from lenswright.designer.prescriptions import in_setting, object_distance
-from lenswright.designer.problem import Problem
-from lenswright.designer.spec import Spec, WideSpec, sequence_text
-from lenswright.designer.stripping import Stripped, strip
-from lenswright.errors import InputError, LensError
-from lenswright.formats.lens_files import load_catalog
-from lenswright.generator.sequences import groups_of
+from lenswright.improver.locks import WHOLE, read_locks, stripped_locks
+from lenswright.improver.stripping import Stripped, strip
 from lenswright.lens.prescription import Lens, Surface
 from lenswright.optimize.layout import LOCKED_CURVATURE, LOCKED_GLASS, LOCKED_THICKNESS
 

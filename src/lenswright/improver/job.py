@@ -11,18 +11,8 @@ from typing import Any
 import numpy as np
 
 from lenswright.arrays import Records
-from lenswright.designer.assignment import Assignment, assign, partial_spec
-from lenswright.designer.comparison import Swept
-from lenswright.designer.current_glass import movable, unwanted, with_nearest_glass
 from lenswright.designer.driver import Run, default_threads, search_and_finish
 from lenswright.designer.finish import completed
-from lenswright.designer.improvement_notes import (
-    glass_note,
-    input_notes,
-    outcome_notes,
-    stated,
-    why_none,
-)
 from lenswright.designer.inspection import inspect, is_sound
 from lenswright.designer.job import working_on
 from lenswright.designer.polish import polish
@@ -35,10 +25,20 @@ from lenswright.designer.workers import Workers
 from lenswright.errors import InfeasibleError, InputError
 from lenswright.files import PathLike
 from lenswright.formats.lens_files import read_lens
+from lenswright.improver.assignment import Assignment, assign, partial_spec
+from lenswright.improver.comparison import Swept
+from lenswright.improver.current_glass import movable, unwanted, with_nearest_glass
+from lenswright.improver.notes import (
+    glass_note,
+    input_notes,
+    outcome_notes,
+    stated,
+    why_none,
+)
 from lenswright.lens.prescription import Lens, Surface
 from lenswright.optimize.layout import LOCKED_GLASS
 
-# Aspheres may end where a ray just fails, so they are also polished less far.
+# Aspheres may end where a ray all but fails, so they are also polished less far.
 _ITERATIONS, _ASPHERE_ITERATIONS = (100,), (40, 10, 3)
 _LEAST_SECONDS = 0.01
 
@@ -145,8 +145,10 @@ def _improved(
     search = Search(workers, None, run.seed, start)
     tried = _polished(workers, start, search.score)
     reason: StopReason = "effort spent"
-    if _can_search(problem) and not search.is_stuck:
-        left = run.seconds and max(run.seconds - 2 * (clock.monotonic() - began), _LEAST_SECONDS)
+    left = run.seconds and max(run.seconds - 2 * (clock.monotonic() - began), _LEAST_SECONDS)
+    if left == _LEAST_SECONDS and origin.has_aspheres and _any_sound(problem, tried):
+        reason = "time up"  # among aspheres, the search's shortest round takes seconds
+    elif _can_search(problem) and not search.is_stuck:
         try:
             reason, designs = search_and_finish(search, workers, replace(run, seconds=left))
             tried += designs
@@ -223,6 +225,10 @@ def _polished(workers: Workers, start: Records, score: Score) -> list[Design | N
     return workers.map(lambda n: polish(workers, start, score == "as_built_waves", n)[1], counts)
 
 
+def _any_sound(problem: Problem, designs: list[Design | None]) -> bool:
+    return any(one and is_sound(problem, one) for one in designs)
+
+
 def _can_search(problem: Problem) -> bool:
     """Within its form, a search only changes glass."""
     assert problem.origin
@@ -238,7 +244,8 @@ def _own(problem: Problem, design: Design) -> tuple[Surface, ...]:
 def _kept_glass_note(on_current_glass: list[Swept], score: Score) -> str:
     best = "no lens was found that keeps the limits"
     if on_current_glass:
-        best = f"the best lens has {stated(on_current_glass[0].design, score)}, which is no gain"
+        nearest = stated(on_current_glass[0].design, score)
+        best = f"no lens beats the input all over the field (the nearest has {nearest})"
     return (
         f"The obsolete or model glass stays, because on current glass {best}. To insist on "
         "current glass, give --glasses any."

@@ -2,10 +2,10 @@
 
 import math
 
-from lenswright.designer.assignment import Assignment
-from lenswright.designer.current_glass import is_current
 from lenswright.designer.inspection import broken_limits
 from lenswright.designer.result import Design, Score
+from lenswright.improver.assignment import Assignment
+from lenswright.improver.current_glass import is_current
 from lenswright.lens.prescription import Field
 
 _WORDS: dict[Score, str] = {

@@ -10,11 +10,11 @@ from known_lenses import VISIBLE, build, in_optiland, triplet
 from pytest import approx
 
 import lenswright as lw
-from lenswright.designer.assignment import assign
-from lenswright.designer.comparison import Swept
-from lenswright.designer.locks import read_locks
 from lenswright.designer.stages import SCORED_FIELDS
-from lenswright.designer.stripping import strip
+from lenswright.improver.assignment import assign
+from lenswright.improver.comparison import Swept
+from lenswright.improver.locks import read_locks
+from lenswright.improver.stripping import strip
 
 R, T, G = 1, 2, 4
 
@@ -298,3 +298,13 @@ def test_the_command_writes_files_that_can_be_used_again(command, tmp_path):
     assert tomllib.loads(again.spec.to_toml()) == tomllib.loads((out / "spec.toml").read_text())
     refused = command(*arguments, cwd=tmp_path)
     assert refused.returncode == 1 and "--overwrite" in refused.stderr
+
+
+def test_a_vignetted_beam_lies_within_the_stop():
+    corner = lw.Field(20, compress_x=0.05, compress_y=0.6, decenter_y=-0.55)
+    field = strip(replace(triplet(), fields=(lw.Field(0), corner))).lens.fields[-1]
+    angle = np.linspace(0, 2 * np.pi, 2000)
+    x = (1 - field.compress_x) * np.cos(angle)
+    y = (1 - field.compress_y) * np.sin(angle) + field.decenter_y
+    assert (y.min(), y.max()) == approx((-0.95, -0.15), abs=1e-5)
+    assert np.hypot(x, y).max() == approx(1, abs=1e-5)  # it touches, so it is the widest that fits

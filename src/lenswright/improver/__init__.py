@@ -1,0 +1,1 @@
+"""Improving a lens that exists: its specification, its locks, and before against after."""
