@@ -71,7 +71,7 @@ def measure(
     """Give each lens's spherical aberration, in waves, and its focus."""
     from lenswright import confocal
     from lenswright.files import write_file, writing
-    from lenswright.formats.tables import csv_text
+    from lenswright.formats.tables import csv_cells, csv_text
 
     refuse_outputs(csv, report, overwrite=overwrite)
     bench = confocal.Setup.load(setup)
@@ -96,8 +96,9 @@ def measure(
                 lines = [_heading(width)] * (number == 0)
                 typer.echo("\n".join(lines + [_line(row, width) for row in block.rows()]))
             if table:
-                rows = ((row | {"flags": " ".join(row["flags"])}).values() for row in block.rows())
-                table.write(csv_text([*[block.columns] * (number == 0), *rows]).encode())
+                header = list(block.columns)
+                rows = (csv_cells(row, header) for row in block.rows())
+                table.write(csv_text([*[header] * (number == 0), *rows]).encode())
             if report:
                 page.add(block)
             flags.update({name: int(block.flagged(name).sum()) for name in confocal.FLAGS})

@@ -65,7 +65,7 @@ def measure(
 ) -> None:
     """Give each frame's sphere, cylinder, axis and prism. Status 1 if a frame is refused."""
     from lenswright.files import write_file
-    from lenswright.formats.tables import csv_text
+    from lenswright.formats.tables import csv_cells, csv_text
     from lenswright.hartmann import FLAGS, Bench, LensForm
     from lenswright.hartmann.measurement import COLUMNS
 
@@ -93,7 +93,7 @@ def measure(
                 typer.echo(table_heading(width))
             print_prescription(row, width)
         if csv:
-            rows.append([" ".join(row.get(k, ())) if k == "flags" else row.get(k) for k in header])
+            rows.append(csv_cells(row, header))
         if report:
             page.add(file, result)
     if not as_json:

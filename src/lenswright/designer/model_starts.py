@@ -34,13 +34,13 @@ def network_starts(problem: Problem, model: PathLike | None) -> Starts:
 def _starts(proposer: Proposer, workers: Workers, random: np.random.Generator) -> Iterator[Records]:
     problem = workers.problem
     rows = _drawn(proposer.sequences, problem.spec, random)[: _DRAWS * _SEQUENCES]
+    limits = unit_limits(problem)[None]
     for first in range(0, len(rows), _SEQUENCES):
         some = rows[first : first + _SEQUENCES]
         lenses, components = proposer.infer(some)
         traced = trace_batch(general.in_band(lenses, conditions(problem)[None]), general.RAYS)
         # The specification's own limits rank the lenses, whichever network made them.
-        added = general.limit_penalties(lenses, traced, unit_limits(problem)[None])
-        added["glass"] = proposer.penalties(lenses, components, traced)["glass"]
+        added = general.penalties(lenses, components, traced, proposer.glass, limits)
         loss = np.log(traced.spot) + sum(added.values())
         yield from _spread(problem, lenses, loss.reshape(-1, len(some)))
 

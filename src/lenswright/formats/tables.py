@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -117,6 +117,12 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([_as_text(c) if isinstance(c, str) else c for c in r] for r in rows)
     return text.getvalue()
+
+
+def csv_cells(record: Mapping[str, object], header: Iterable[str]) -> list[object]:
+    """A record as a row for `csv_text`. A list of words shares one cell."""
+    cells = map(record.get, header)
+    return [" ".join(cell) if isinstance(cell, list | tuple) else cell for cell in cells]
 
 
 def _as_text(cell: str) -> str:

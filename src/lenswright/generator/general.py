@@ -157,4 +157,4 @@ class GeneralNetwork:
 
         added = partial(penalties, glass=self.glass, limits=limits[None])
         lines = FOUR_LINES_NM if _violet_share(conditions) > 0.5 else FOUR_LINES_NM[:3]
-        return Proposer(sequences, infer, added, lines, FORMS)
+        return Proposer(sequences, infer, added, self.glass, lines, FORMS)

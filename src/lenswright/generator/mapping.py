@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from lenswright.arrays import Bools, Floats, Ints
 from lenswright.generator.backend import Array
 from lenswright.generator.batch import LensBatch
-from lenswright.generator.glass_models import as_glass, model_indices
+from lenswright.generator.glass_models import FourLineGlass, as_glass, model_indices
 from lenswright.generator.scoring import RayPattern, Traced, edge_thickness, is_sound, trace_batch
 from lenswright.generator.sequences import Sequence
 from lenswright.lens.prescription import Lens
@@ -63,6 +63,7 @@ class Proposer:
     infer: Callable[[Ints], tuple[LensBatch, Floats]]
     # What the optical loss adds to ln(spot), by name.
     penalties: Callable[[LensBatch, Floats, Traced], dict[str, Array]]
+    glass: FourLineGlass  # what the glass components stand for
     wavelengths_nm: tuple[float, ...]  # d, C, F and perhaps g: the lines that the network corrects
     form_names: tuple[str, str, str]
 

@@ -92,7 +92,8 @@ class ObjectiveNetwork:
             beam = 2 * na * ones, np.radians(half_field_deg) * ones
             return decode(outputs, tokens[rows], self.glass, *beam)
 
-        return Proposer(every, infer, partial(penalties, glass=self.glass), FOUR_LINES_NM, FORMS)
+        added = partial(penalties, glass=self.glass)
+        return Proposer(every, infer, added, self.glass, FOUR_LINES_NM, FORMS)
 
     def scores(self) -> dict[str, float]:
         """At 10 mm focal length, and the nominal case or else the middle of the domain."""

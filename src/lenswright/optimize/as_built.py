@@ -36,6 +36,7 @@ from lenswright.optimize.layout import (
 )
 from lenswright.simd import WIDTH, Pack, at_least, load, spread, store
 from lenswright.trace.bundle import leave_object
+from lenswright.trace.derivatives import is_asphere
 from lenswright.trace.layout import CONIC
 from lenswright.trace.surface import Vector, dot, meet_asphere, meet_sphere, refract
 
@@ -213,11 +214,11 @@ def _find_effects(work: Record, lens: Record, first: int, pilots: int) -> int:
         radius, wedge, index = count, count + 1, count + 2
         spacing = count + (3 if from_glass else 1)
 
-        is_asphere = surface.terms or surface.powers or surface.conic
-        conic, mu = _nudge_asphere(work, s, first) if is_asphere else zero, n / n_after
+        aspheric = is_asphere(surface)
+        conic, mu = _nudge_asphere(work, s, first) if aspheric else zero, n / n_after
         for pilot in range(pilots):
             (x, y, z), heading = _vector(work.pilots[pilot], 0), _vector(work.pilots[pilot], 3)
-            if is_asphere:
+            if aspheric:
                 terms, powers = work.asphere_packs, surface.powers
                 met = meet_asphere(c, conic, terms, powers, (x, y, z - gap), heading)
             else:

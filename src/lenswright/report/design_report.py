@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from lenswright.designer.spec import Spec
 
 _AT_LIMIT = 1e-3  # a margin below this share of its limit means that the limit holds the design
-
-
 RANKED_BY: dict[Score, str] = {
     "rms_spot_um": "the nominal RMS spot",
     "as_built_spot_um": "the RMS spot as built",
@@ -50,8 +48,7 @@ def design_entries(designs: Sequence[Design], score: Score) -> list[dict[str, An
     """What the macros of designs.html show of each design. The sketches share one scale."""
     layouts, entries = [layout(design.lens) for design in designs], []
     for design, drawn in zip(designs, layouts, strict=True):
-        analysis, is_far = analyze(design.lens), math.isinf(design.lens.object_distance)
-        scale: Literal["focal_length", "paraxial"] = "focal_length" if is_far else "paraxial"
+        analysis, scale = analyze(design.lens), distortion_scale(design)
         unit = "waves" if score == "as_built_waves" else "µm"
         entries.append(
             {
@@ -65,6 +62,11 @@ def design_entries(designs: Sequence[Design], score: Score) -> list[dict[str, An
             }
         )
     return entries
+
+
+def distortion_scale(design: Design) -> Literal["focal_length", "paraxial"]:
+    """The one by which an analysis comes nearest to the design's own distortion."""
+    return "focal_length" if math.isinf(design.lens.object_distance) else "paraxial"
 
 
 def margin_table(design: Design) -> Table:

@@ -26,6 +26,12 @@ NO_HEIGHTS = 1 << 20
 
 
 @inline
+def is_asphere(surface: Record) -> bool:
+    """Whether it is one, or may become one as its terms are varied."""
+    return bool(surface.terms or surface.powers or surface.conic)
+
+
+@inline
 def seed_position(adjoint: Record, x: float, y: float) -> None:
     """Ask for the derivatives of this mix of each ray's final x and y."""
     zero = spread(0.0)
@@ -60,7 +66,7 @@ def differentiate(
             adjoints[0].y[s - heights_from] = 1.0
         c, n, n_after = surfaces[s].curvature, index[s - 1], index[s]
         before, here = path[s - 1], path[s]
-        if surfaces[s].terms or surfaces[s].powers or surfaces[s].conic:
+        if is_asphere(surfaces[s]):
             for q in range(quantities):
                 _back_through_asphere(
                     surfaces[s], n, n_after, before, here, adjoints[q], slopes[q, s].by

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Request
 from lenswright import confocal, hartmann
 from lenswright.errors import InputError, LenswrightError
 from lenswright.formats.images import SUFFIXES
-from lenswright.formats.tables import csv_text
+from lenswright.formats.tables import csv_cells, csv_text
 from lenswright.hartmann.measurement import COLUMNS
 from lenswright.web.context import Context, Served
 from lenswright.web.examples import confocal_example, hartmann_example
@@ -73,7 +73,7 @@ def _hartmann(context: Context, body: HartmannRequest, job: Job) -> None:
         job.advance("measuring", len(rows) / len(frames))
     header = ["file", *COLUMNS, "error"]
     with _offering(context, job, "results.csv") as table:
-        table.write(csv_text([header, *(_cells(row, header) for row in rows)]).encode())
+        table.write(csv_text([header, *(csv_cells(row, header) for row in rows)]).encode())
     _offer_report(context, job, report.html())
     job.measured = {"frames": rows}
 
@@ -90,7 +90,7 @@ def _confocal(context: Context, body: ConfocalRequest, job: Job) -> None:
     with _offering(context, job, "results.csv") as table:
         for block in confocal.measure_blocks(scans, body.setup, body.method, body.astigmatism):
             header = list(block.columns)
-            rows = [_cells(row, header) for row in block.rows()]
+            rows = [csv_cells(row, header) for row in block.rows()]
             table.write(csv_text(rows if verdicts else [header, *rows]).encode())
             report.add(block)
             verdicts.update(limits.count(block))
@@ -112,10 +112,6 @@ def _read_scans(context: Context, body: ConfocalRequest, files: list[Path]) -> c
         for file in files:
             (folder / file.name).hardlink_to(file)
         return confocal.read_scans(folder, body.z_step_um, body.z_start_um)
-
-
-def _cells(row: dict[str, Any], header: list[str]) -> list[Any]:
-    return [" ".join(row.get(key, ())) if key == "flags" else row.get(key) for key in header]
 
 
 @contextmanager

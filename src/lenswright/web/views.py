@@ -1,8 +1,7 @@
 """The page, and the parts of it that the server draws. Tables and charts come from `report`."""
 
-import math
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
@@ -15,7 +14,7 @@ from lenswright.formats.seq_writer import seq_losses
 from lenswright.formats.zmx_writer import zmx_losses
 from lenswright.report import choosing
 from lenswright.report.chart_svg import to_svg
-from lenswright.report.design_report import margin_table
+from lenswright.report.design_report import distortion_scale, margin_table
 from lenswright.report.lens_section import Section, lens_section
 from lenswright.report.lens_tables import prescription_table
 from lenswright.report.tolerance_report import tolerance_report
@@ -139,9 +138,7 @@ def draw_sheet(context: Context, job: Job, one: Candidate) -> str:
 
 def _section(one: Candidate, *, detailed: bool) -> tuple[tuple[str, ...], Section]:
     analysis = analysed(one)
-    # As in the design report, so that the tables agree with the design's own distortion.
-    by_focal_length = one.design and math.isinf(one.lens.object_distance)
-    scale: Literal["focal_length", "paraxial"] = "focal_length" if by_focal_length else "paraxial"
+    scale = distortion_scale(one.design) if one.design else "paraxial"
     return analysis.notes, lens_section(analysis, detailed=detailed, distortion_scale=scale)
 
 
