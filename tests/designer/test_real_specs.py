@@ -1,5 +1,6 @@
 """Each kind of specification, checked on the saved file with Optiland as the tracer."""
 
+import json
 import warnings
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +14,16 @@ from lenswright import (
     InfeasibleError,
     InputError,
     Spec,
+    Surface,
     design,
     illumination,
+    save_designs,
     tolerance,
+    trace_rays,
     write_lens,
 )
+from lenswright.designer.inspection import inspect
+from lenswright.designer.prescriptions import in_setting
 from lenswright.designer.problem import Problem
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -198,3 +204,49 @@ def test_a_search_shows_previews_stops_and_goes_further():
     second = design(spec, time=0.2, count=2, seed=1, further=first)
     score = second.ranked_by
     assert second.designs[0].score(score) <= first.designs[0].score(score)
+
+
+def test_a_concave_face_keeps_the_object_distance_at_its_rim():
+    # A relay of this length wants a concave face as near to its object as it may be.
+    limits = {"max_conjugate_length": 200, "max_chief_ray_angle_deg": 0.3, "mount_margin": 1}
+    spec = Spec(magnification=1, working_f_number=5, object_height=6, limits=limits)
+    for one in design(spec, count=3, time=0.6).designs:
+        face, least = one.lens.surfaces[0], Problem.of(spec).limits["min_object_distance"]
+        c, h = face.curvature, face.semi_diameter + 1
+        sag = c * h * h / (1 + np.sqrt(1 - (c * h) ** 2))
+        assert one.object_distance + min(sag, 0) >= least - 0.01
+
+
+def test_a_lens_may_not_reach_into_the_window():
+    keys = {"magnification": 2, "object_distance": 10, "object_na": 0.1, "object_height": 1}
+    problem = Problem.of(Spec(**keys, object_window={"thickness": 2, "gap": 7.96}, goal="spot"))
+    glass = problem.glasses[1]
+    for curvature, is_kept in [(0.2, True), (-0.2, False)]:  # 0.09 mm of sag, in 0.04 of air
+        faces = [Surface(curvature, 2.0, glass), Surface(-0.2, 20.0)]
+        margins = inspect(problem, in_setting(problem, faces, 1, 10.0)).margins
+        assert {one.name: one.is_kept for one in margins}["min_object_distance"] == is_kept
+
+
+def test_a_magnification_that_is_left_open_is_reported(tmp_path):
+    spec = Spec(efl=25, object_distance=100, na=0.05, image_height=2, max_elements=3)
+    result = design(spec, count=1, time=0.2)
+    save_designs(result, tmp_path)
+    (saved,) = json.loads((tmp_path / "designs.json").read_text())["designs"]
+    chief = trace_rays(result.designs[0].lens, fields=[0.01]).y.flat[0]
+    assert saved["magnification"] == approx(chief / 0.01, rel=5e-3)
+    assert saved["object_distance"] == 100
+    assert f"is {saved['magnification']:.4g}" in result.notes[-1]
+    assert "Object distance</th>" in (tmp_path / "report.html").read_text()
+
+
+def test_a_field_angle_is_seen_from_a_thin_lens_if_the_distance_is_open():
+    limits = {"max_conjugate_length": 180}  # which a thin lens at 1:2 divides into 120 and 60
+    spec = Spec(magnification=0.5, na=0.05, half_field_deg=8, limits=limits)
+    assert spec.geometry.field == approx(120 * np.tan(np.radians(8)))
+
+
+def test_keys_as_people_type_them():
+    assert Spec(**CAMERA, object_distance=float("inf")) == Spec(**CAMERA)
+    assert Spec(**CAMERA, cover_glass="0.17") == Spec(**CAMERA, cover_glass=0.17)
+    with pytest.raises(InputError, match=r"Move magnification under \[microscope\]"):
+        Spec(magnification=10, microscope={"na": 0.3})

@@ -76,6 +76,7 @@ def explore(
     problem = Problem.of(spec if isinstance(spec, Spec) else Spec.load(spec))
     if threads is not None and threads < 1:
         raise InputError(f"threads must be 1 or more, not {threads}.")
+    _refuse_untrainable(problem)
     try:
         proposer = _proposer(problem, model)
     except DomainError as error:
@@ -90,15 +91,19 @@ def explore(
     return Exploration(problem.spec, proposer, found)
 
 
-def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
+def _refuse_untrainable(problem: Problem) -> None:
+    advice = "Use `lenswright design`."
     if problem.geometry.finite:
-        raise DomainError("The networks' lenses are for an object at infinity.")
+        raise DomainError(f"The networks' lenses are for an object at infinity. {advice}")
     shortest, longest = min(problem.spec.wavelengths), max(problem.spec.wavelengths)
     if not _VISIBLE_NM[0] <= shortest <= longest <= _VISIBLE_NM[1]:
         raise DomainError(
             f"The networks' glass is for visible light, from {_VISIBLE_NM[0]} to {_VISIBLE_NM[1]} "
-            f"nm, not for {shortest:.0f} to {longest:.0f} nm."
+            f"nm, not for {shortest:.0f} to {longest:.0f} nm. {advice}"
         )
+
+
+def _proposer(problem: Problem, model: PathLike | None) -> Proposer:
     if model is None:
         with suppress(DomainError):
             return objectives_proposer(problem, ObjectiveNetwork.load())

@@ -103,7 +103,8 @@ def geometry_of(spec: Spec) -> Geometry:
     }[aperture_key]
     if field_key == "half_field_deg" and magnification:
         # An angle at the pupil would let a design shrink the field by moving its pupil.
-        field_key, field = "object_height", conjugates[2] * math.tan(math.radians(field))
+        reach = spec.object_distance or efl * (1 + 1 / magnification)
+        field_key, field = "object_height", reach * math.tan(math.radians(field))
     extent = {
         "half_field_deg": (ANGLE, math.radians(field)),
         "image_height": (ON_IMAGE, field) if magnification else (ANGLE, math.atan(field / efl)),

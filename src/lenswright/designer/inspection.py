@@ -137,7 +137,8 @@ def _mechanics(
     }
     if problem.geometry.finite:
         distance = lens.object_distance + sum(one.thickness for one in lens.surfaces[:head])
-        worst |= {"min_object_distance": distance, "max_conjugate_length": distance + track}
+        worst["min_object_distance"] = distance + float(depth(head, height[head]).min())
+        worst["max_conjugate_length"] = distance + track
         worst["max_working_f_number"] = first_order(lens).working_f_number
     if problem.as_built:  # edged to a tenth of a millimetre
         most = max(problem.limits.get("max_diameter", math.inf), worst["max_diameter"])

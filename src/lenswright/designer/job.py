@@ -82,6 +82,12 @@ def design(
             f"Of the {count} designs asked for, {len(designs)} could be found that differ in form "
             "and come within 30 times the best."
         )
+    if problem.geometry.finite and not problem.spec.magnification:
+        sizes = ", ".join(f"{one.magnification:.4g}" for one in designs)
+        notes.append(
+            f"The magnification was left open, and is {sizes} in turn. To fix it, give "
+            "magnification in the place of efl or of object_distance."
+        )
     found = tuple(designs), tuple(notes), search.score, run.trials, search.archive[:_POOL].copy()
     return DesignResult(problem.spec, int(seed), reason, *found)
 

@@ -43,6 +43,8 @@ def limits_in_force(spec: Spec) -> dict[str, float]:
         limits["max_expansion_mismatch"] = _tidy(min(max(100 / diameter, 2.0), 6.0))
     if geometry.distance_kind != GIVEN:
         limits["min_object_distance"] = _tidy(0.2 * efl + _window_length(spec))
+    elif spec.object_window:  # or the rim of a concave face could reach into it
+        limits["min_object_distance"] = _window_length(spec)
     if geometry.finite and geometry.aperture_kind == PUPIL:
         # Or a design would make itself slower, and so easier, by moving its pupil away.
         limits["max_working_f_number"] = float(f"{1.03 * 0.5 / geometry.image_na:.3g}")

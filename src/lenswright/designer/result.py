@@ -6,6 +6,7 @@ from typing import Literal
 
 from lenswright.arrays import Records
 from lenswright.designer.spec import Spec
+from lenswright.lens.paraxial import first_order
 from lenswright.lens.prescription import Lens
 
 StopReason = Literal["effort spent", "time up", "interrupted"]
@@ -58,6 +59,18 @@ class Design:
         """Of the widest element."""
         return max(self.element_diameters)
 
+    @property
+    def magnification(self) -> float | None:
+        """Paraxial, and negative. None for an object at infinity."""
+        is_far = math.isinf(self.lens.object_distance)
+        return None if is_far else first_order(self.lens).magnification
+
+    @property
+    def object_distance(self) -> float | None:
+        """To the first surface after any window. None for an object at infinity."""
+        length = self.lens.object_distance + sum(one.thickness for one in self.lens.surfaces)
+        return None if math.isinf(length) else round(length - self.total_track, 9)
+
     def score(self, name: Score) -> float:
         """That figure, or infinity if rays fail."""
         value: float | None = getattr(self, name)
@@ -80,6 +93,4 @@ class DesignResult:
 class Progress:
     phase: Literal["compiling", "searching", "polishing"]
     done: float  # from 0 to 1
-    best_spot_um: (
-        float | None
-    )  # an estimate from the search's few rays, as built if that is the goal
+    best_spot_um: float | None  # from the search's few rays; as built if that is the goal

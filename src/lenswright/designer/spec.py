@@ -124,6 +124,16 @@ class Spec(InputModel):
             return "Move it under [microscope], with magnification and na."
         return _ALIASES.get(key) or super()._advice(key)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _microscope_keys_in_place(cls, given: Any) -> Any:
+        """Or a user who has given magnification would read that it is required."""
+        if isinstance(given, dict) and isinstance(table := given.get("microscope"), dict):
+            for key in ("magnification", "na"):
+                if given.get(key) and key not in map(str.lower, table):
+                    raise ValueError(f"Move {key} under [microscope].")
+        return given
+
     @field_validator("goal", "stop", mode="before")
     @classmethod
     def _any_spelling(cls, word: Any) -> Any:
@@ -138,6 +148,11 @@ class Spec(InputModel):
             raise ValueError(
                 f'{given!r} is not "free", "front", or the number of the element before the stop.'
             ) from None
+
+    @field_validator("object_distance", mode="before")
+    @classmethod
+    def _infinite_is_default(cls, distance: Any) -> Any:
+        return None if distance == math.inf else distance
 
     @field_validator("cover_glass", mode="before")
     @classmethod

@@ -61,4 +61,4 @@ class Plate(InputModel):
     @model_validator(mode="before")
     @classmethod
     def _from_thickness(cls, given: Any) -> Any:
-        return {"thickness": given} if isinstance(given, int | float) else given
+        return {"thickness": given} if isinstance(given, int | float | str) else given

@@ -27,7 +27,7 @@ from lenswright.optimize.layout import (
     TOP,
 )
 from lenswright.simd import largest, spread
-from lenswright.trace.derivatives import shape_slopes
+from lenswright.trace.derivatives import is_asphere, shape_slopes
 from lenswright.trace.layout import CURVATURE
 from lenswright.trace.surface import profile
 
@@ -42,11 +42,6 @@ _ASPHERE_ZONES = 4  # two aspheres can touch anywhere between the axis and the r
 def is_free_stop(lens: Record, s: int) -> bool:
     """Whether surface s stands in air."""
     return bool(lens.glass[s - 1] == AIR and lens.glass[s] == AIR)
-
-
-@inline
-def _is_asphere(surface: Record) -> bool:
-    return bool(surface.terms or surface.powers or surface.conic)
 
 
 @inline
@@ -77,7 +72,7 @@ def _add_sag(work: Record, s: int, rim: int, zone: float, scale: float) -> None:
     """Add to the last constraint the sag of surface s at a share of surface `rim`'s height."""
     surface, row = work.surfaces[s], work.constraints - 1
     c, h = surface.curvature, zone * (work.height[rim] + work.limits.mount)
-    if _is_asphere(surface):
+    if is_asphere(surface):
         h = zone * work.height[rim]  # a polynomial may run wild right outside its clear aperture
         sags, lean, _ = profile(c, surface.conic, surface.asphere, surface.powers, spread(h * h))
         sag, by_h = largest(sags), h * largest(lean)
@@ -112,7 +107,7 @@ def _gap(
     """Least distances between surfaces a and b, on the axis and at the heights of `rims`."""
     scale = 1.0 / work.limits.unit
     _centre(work, lens, a, b, centre, scale)
-    zones = _ASPHERE_ZONES if _is_asphere(work.surfaces[a]) or _is_asphere(work.surfaces[b]) else 1
+    zones = _ASPHERE_ZONES if is_asphere(work.surfaces[a]) or is_asphere(work.surfaces[b]) else 1
     for zone in range(zones):
         share = sqrt(1.0 - zone / zones)
         _centre(work, lens, a, b, min(centre, edge) if zone else edge, scale)
@@ -129,7 +124,7 @@ def _narrower(work: Record, a: int, b: int) -> int:
 @inline
 def _rim_of(work: Record, s: int, wider: int, is_concave: bool) -> int:
     """The surface whose height face s is ground to."""
-    return s if _is_asphere(work.surfaces[s]) or (work.limits.flats and is_concave) else wider
+    return s if is_asphere(work.surfaces[s]) or (work.limits.flats and is_concave) else wider
 
 
 @inner
@@ -146,7 +141,7 @@ def _element(work: Record, lens: Record, s: int) -> None:
     steepest, face, rim = 0.0, s, wider
     for side in range(2):
         steepness = abs(lens.curvature[s + side]) * (work.height[rims[side]] + limits.mount)
-        if steepness > steepest and not _is_asphere(work.surfaces[s + side]):
+        if steepness > steepest and not is_asphere(work.surfaces[s + side]):
             steepest, face, rim = steepness, s + side, rims[side]
     c, h = lens.curvature[face], work.height[rim] + limits.mount
     _require(work, limits.max_steepness - steepest)
@@ -231,6 +226,9 @@ def measure_constraints(work: Record, lens: Record) -> float:
     _bound(work, Q_TRACK, track, limits.max_track, -per_unit)
     if work.setting.distance_kind != GIVEN:
         _bound(work, Q_DISTANCE, lens.distance, limits.min_distance, per_unit)
+    if limits.min_distance > 0.0 and lens.glass[1] != AIR:  # a concave face is nearest at its rim
+        _bound(work, Q_DISTANCE, lens.distance, limits.min_distance, per_unit)
+        _add_sag(work, 1, 1, 1.0, per_unit)
     if limits.max_length < inf:
         _bound(work, Q_TRACK, track + lens.distance, limits.max_length, -per_unit)
         _term(work, Q_DISTANCE, -per_unit)

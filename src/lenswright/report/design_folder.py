@@ -73,6 +73,8 @@ def design_record(design: Design) -> dict[str, Any]:
     return {field.name: getattr(design, field.name) for field in fields(design)} | {
         "file": f"{design.name}.zmx",
         "efl": design.lens.efl,
+        "magnification": design.magnification,
+        "object_distance": design.object_distance,
         "diameter": design.diameter,
         "glasses": [f"{glass.maker}:{glass.name}" for glass in design.lens.glasses],
         "margins": [asdict(one) | {"margin": one.margin} for one in design.margins],
