@@ -250,3 +250,10 @@ def test_keys_as_people_type_them():
     assert Spec(**CAMERA, cover_glass="0.17") == Spec(**CAMERA, cover_glass=0.17)
     with pytest.raises(InputError, match=r"Move magnification under \[microscope\]"):
         Spec(magnification=10, microscope={"na": 0.3})
+
+
+def test_an_option_that_moves_the_stop_drops_the_files_distance(tmp_path):
+    path = tmp_path / "spec.toml"
+    path.write_text(Spec(**CAMERA, stop="front", stop_distance=5).to_toml())
+    assert Spec.load(path, stop="2") == Spec(**CAMERA, stop=2)
+    assert Spec.load(path, stop="Front").stop_distance == 5

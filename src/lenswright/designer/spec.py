@@ -61,10 +61,11 @@ class Spec(InputModel):
 
     @classmethod
     def load(cls, path: PathLike, **changes: Any) -> Self:
-        """Read a TOML file. A change replaces its key, and any other for the aperture or field."""
+        """Read a TOML file. A change replaces its key, and those that would contradict it."""
         replaced = set(changes).union(
             *(keys for keys in (APERTURE_KEYS, FIELD_KEYS) if changes.keys() & set(keys)),
             ["wavelength_weights"] if "wavelengths" in changes else [],
+            ["stop_distance"] if str(changes.get("stop", "front")).lower() != "front" else [],
         )
         stored = {key: v for key, v in read_spec_keys(path).items() if key.lower() not in replaced}
         try:

@@ -191,11 +191,11 @@ def _refuse_other_forms(spec: Spec, lens: Lens, last: int) -> None:
     groups, before_stop = groups_of([*is_glass, False]), sum(is_glass[: lens.stop - 1])
     count, stop = sum(groups), "front" if lens.stop == 1 and not is_glass[0] else before_stop
     for key, fits, found in (
+        ("object_window", not spec.object_window, "its own windows, which stay as they are"),
         ("sequence", spec.sequence in (None, groups), f"the groups {sequence_text(groups)}"),
         ("min_elements", (spec.min_elements or 1) <= count, f"{count} elements"),
         ("max_elements", (spec.max_elements or count) >= count, f"{count} elements"),
         ("stop", spec.stop in ("free", stop), "its stop elsewhere"),
-        ("object_window", not spec.object_window, "its own windows, which stay as they are"),
     ):
         if not fits:
             raise InputError(

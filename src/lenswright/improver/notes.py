@@ -56,7 +56,7 @@ def outcome_notes(baseline: Design, after: Design, score: Score, is_improved: bo
     notes = [f"The result has {both}."]
     if {g for g in baseline.lens.glasses if is_current(g)} - set(after.lens.glasses):
         notes.append("Some glass that is still sold was changed. To keep it, give --lock glass.")
-    if after.rms_spot_um > baseline.rms_spot_um:
+    if after.rms_spot_um > 1.01 * baseline.rms_spot_um:
         notes.append(
             f"Its nominal spot is larger, {after.rms_spot_um:.3g} µm against "
             f"{baseline.rms_spot_um:.3g}. For the least nominal spot, give --goal spot."
