@@ -22,6 +22,9 @@ class InputModel(BaseModel):
         except ValidationError as error:
             raise input_error(error.errors()) from None
 
+    # Or pydantic would build a table through it too, and the table's name would be lost.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read the model from a TOML file."""

@@ -30,6 +30,7 @@ def test_every_aperture_and_field_key_means_the_same():
         ({"limits": {"max_elements": 3}}, r"move it above \[limits\]"),
         ({"limits": {"min_airgap": 3}}, "Did you mean 'min_air_gap'"),
         ({"limits": {"min_air_gap": -1}}, "min_air_gap = -1"),
+        ({"object_distance": 300, "object_window": {"gap": 1}}, "object_window.thickness is req"),
         ({"wavelengths": [0.55]}, "looks like µm.*550"),
         ({"wavelengths": ["x"]}, "'x' is neither"),
         ({"wavelengths": [math.nan]}, "nan is outside"),

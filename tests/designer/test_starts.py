@@ -75,3 +75,11 @@ def test_a_resumed_archive_is_the_unbroken_one(tmp_path, monkeypatch):
 
 def test_the_shipped_archive_covers_every_element_count():
     assert set(shipped_archive().is_glass.sum(axis=1)) == set(range(1, 13))
+
+
+def test_an_archive_of_objectives_is_not_resumed_as_a_general_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("lenswright.designer.archive_build._WORK_AN_ELEMENT", 300)
+    built = build_archive(tmp_path / "objectives", 1, objectives=True)
+    assert built.is_glass.sum(axis=1).max() >= 7 and np.degrees(built.limits[:, 1]).max() < 4.9
+    with pytest.raises(InputError, match="began with --objectives"):
+        build_archive(tmp_path / "objectives", 2, resume=True)

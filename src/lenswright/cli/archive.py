@@ -13,6 +13,9 @@ def archive(
     out: Annotated[Path, Argument(help="The .safetensors file to write.")],
     specifications: Annotated[int, Option(min=1, max=10**6, help="How many to solve.")] = 2000,
     seed: Annotated[int, Option(min=0)] = 0,
+    objectives: Annotated[
+        bool, Option("--objectives", help="Microscope objectives alone, with longer searches.")
+    ] = False,
     threads: Annotated[int | None, Option(min=1, max=256, help="[default: every core]")] = None,
     scheduler: Scheduler = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the archive in OUT.")] = False,
@@ -31,6 +34,7 @@ def archive(
             out,
             specifications,
             seed=seed,
+            objectives=objectives,
             threads=threads or available_threads(),
             scheduler=scheduler,
             resume=resume,

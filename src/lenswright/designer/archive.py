@@ -112,5 +112,6 @@ class Archive:
 
 
 @cache
-def shipped_archive() -> Archive:
-    return Archive.load(SHIPPED / "archive.safetensors")[0]
+def shipped_archive(name: str = "archive") -> Archive:
+    """The general one, or "archive-objectives"."""
+    return Archive.load(SHIPPED / f"{name}.safetensors")[0]

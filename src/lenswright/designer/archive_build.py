@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lenswright.designer.archive import KIND, Archive
+from lenswright.designer.archive import KIND, Archive, shipped_archive
 from lenswright.designer.archive_starts import archive_starts
 from lenswright.designer.problem import Problem
-from lenswright.designer.random_specs import random_spec
+from lenswright.designer.random_specs import random_objective, random_spec
 from lenswright.designer.search import Search
 from lenswright.designer.starts import in_turn, random_starts
 from lenswright.designer.variety import pick_varied
@@ -21,6 +21,7 @@ from lenswright.pools import open_pool
 
 _STEP, _LONGEST_STEP = 8, 1024
 _WORK_AN_ELEMENT = 10_000
+_OBJECTIVE_EFFORT = 4  # times as much
 _LENSES_A_SPECIFICATION = 5
 _MOST_REGRET = 0.5
 _STREAM = 0xA5C  # keeps these specifications apart from any drawn from a plain seed
@@ -31,6 +32,7 @@ def build_archive(
     specifications: int,
     *,
     seed: int = 0,
+    objectives: bool = False,
     threads: int = 1,
     scheduler: str | None = None,
     resume: bool = False,
@@ -39,7 +41,8 @@ def build_archive(
 ) -> Archive | None:
     """Write an archive, saving as it grows. A seed gives the same one on any number of threads.
 
-    `scheduler` is the address of a Dask scheduler, whose workers take the threads' place.
+    `objectives` draws microscope objectives alone, and searches longer. `scheduler` is the address
+    of a Dask scheduler, whose workers take the threads' place.
     """
     archive, done, spent, seen = None, 0, 0.0, 0
     if resume and Path(path).exists():
@@ -50,6 +53,8 @@ def build_archive(
             raise InputError(
                 f"{path} began with the seed {about['recipe']['seed']}. Give the same."
             )
+        if about["recipe"].get("objectives", False) != objectives:
+            raise InputError(f"{path} began {'without' if objectives else 'with'} --objectives.")
     elif not overwrite:
         refuse_existing(path)
     with threadpool_limits(1, "blas"), open_pool(threads, scheduler) as pool:
@@ -57,7 +62,7 @@ def build_archive(
             step, parts = _step(done), [archive] if archive else []
             lenses = len(archive or ())
             seen = seen if done % step else lenses  # a build may have ended within this step
-            shared = archive[np.arange(seen)] if archive and seen else None, seed
+            shared = archive[np.arange(seen)] if archive and seen else None, seed, objectives
             numbers = range(done, min(done - done % step + step, specifications))
             for found, seconds in pool.stream(_timed, shared, numbers):
                 parts += [found] if found else []
@@ -65,7 +70,12 @@ def build_archive(
                 progress(done, lenses)
             if parts:
                 archive = Archive.joined(parts)
-                recipe = {"kind": KIND, "seed": seed, "specifications": done}
+                recipe = {
+                    "kind": KIND,
+                    "seed": seed,
+                    "objectives": objectives,
+                    "specifications": done,
+                }
                 about = {"recipe": recipe, "cpu_seconds": spent, "lenses_before_step": seen}
                 archive.save(path, about)
     return archive
@@ -79,20 +89,23 @@ def _step(done: int) -> int:
     return min(max(2 ** done.bit_length() // 32, _STEP), _LONGEST_STEP)
 
 
-def _timed(shared: tuple[Archive | None, int], number: int) -> tuple[Archive | None, float]:
+def _timed(shared: tuple[Archive | None, int, bool], number: int) -> tuple[Archive | None, float]:
     began = time.thread_time()
     return _solve(*shared, number), time.thread_time() - began
 
 
-def _solve(archive: Archive | None, seed: int, number: int) -> Archive | None:
+def _solve(archive: Archive | None, seed: int, objectives: bool, number: int) -> Archive | None:
     random = np.random.default_rng([_STREAM, seed, number])
     try:
-        problem = Problem.of(random_spec(random))
+        problem = Problem.of(random_objective(random) if objectives else random_spec(random))
     except InfeasibleError:
         return None
     # Random starts stay in the mix, or the first forms found would crowd out the rest.
-    starts = in_turn(archive_starts(archive), random_starts) if archive else random_starts
-    effort = _WORK_AN_ELEMENT * problem.spec.element_range[1]
+    known = [one for one in (archive, shipped_archive() if objectives else None) if one]
+    starts = in_turn(*map(archive_starts, known), random_starts)
+    effort = (
+        _WORK_AN_ELEMENT * problem.spec.element_range[1] * (_OBJECTIVE_EFFORT if objectives else 1)
+    )
     with Workers(problem, 1) as workers:
         search = Search(workers, starts, int(random.integers(2**62)))
         while search.spent < effort:

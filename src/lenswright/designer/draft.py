@@ -70,20 +70,17 @@ def close_draft(indices: Floats, draft: Record, lens: Record) -> bool:
 
 
 @inner
-def copy_surface(draft: Record, source: int, target: int) -> None:
-    draft.curvature[target], draft.thickness[target] = (
-        draft.curvature[source],
-        draft.thickness[source],
-    )
-    draft.slope[target], draft.height[target] = draft.slope[source], draft.height[source]
-    draft.glass[target], draft.origin[target] = draft.glass[source], draft.origin[source]
+def copy_surface(source: Record, s: int, target: Record, t: int) -> None:
+    target.curvature[t], target.thickness[t] = source.curvature[s], source.thickness[s]
+    target.slope[t], target.height[t] = source.slope[s], source.height[s]
+    target.glass[t], target.origin[t] = source.glass[s], source.origin[s]
 
 
 @inner
 def repeat_surface(draft: Record, s: int) -> None:
     """Make surface s + 1 a copy of s, and move the later ones back."""
     for later in range(draft.last, s - 1, -1):
-        copy_surface(draft, later, later + 1)
+        copy_surface(draft, later, draft, later + 1)
     draft.last += 1
     draft.origin[s + 1] = 0
     if draft.stop > s:
@@ -93,7 +90,7 @@ def repeat_surface(draft: Record, s: int) -> None:
 @inner
 def drop_surface(draft: Record, s: int) -> None:
     for later in range(s, draft.last):
-        copy_surface(draft, later + 1, later)
+        copy_surface(draft, later + 1, draft, later)
     draft.last -= 1
     if draft.stop >= s and draft.stop > 1:
         draft.stop -= 1
@@ -115,9 +112,10 @@ def group_end(draft: Record, s: int) -> int:
 
 
 @inner
-def count_elements(draft: Record) -> int:
+def count_elements(draft: Record, end: int) -> int:
+    """In front of surface `end`."""
     elements = 0
-    for s in range(1, draft.last):
+    for s in range(1, end):
         if draft.glass[s] != AIR:
             elements += 1
     return elements

@@ -33,6 +33,6 @@ SEARCH = np.dtype(
     + fields("stop_distance")  # of a stop in front, or 0 if it may vary
     + fields("sequence", np.int64, MAX_ELEMENTS)
     + fields("random_state", np.uint64)
-    + fields("draft", DRAFT)
+    + fields("draft mate", DRAFT)
     + fields("child second", CANDIDATE)
 )

@@ -4,6 +4,7 @@ from lenswright.arrays import Floats, Record
 from lenswright.compiled import inner
 from lenswright.designer.chance import below, log_uniform, normal, uniform
 from lenswright.designer.draft import (
+    copy_surface,
     count_elements,
     drop_surface,
     group_end,
@@ -15,9 +16,10 @@ from lenswright.optimize.layout import AIR, MAX_PLATE_FACES, SLOTS
 
 RANKED_GLASS, ANY_GLASS, NEAR_GLASS, EXCHANGE_GLASS = range(4)
 BEND, REVERSE, MOVE_STOP, RESPACE, SHIFT_POWER = range(4, 9)
-CEMENT, SPLIT, RELOCATE, INSERT = range(9, 13)
+CEMENT, SPLIT, RELOCATE, INSERT, CROSS = range(9, 14)
 KEEP_FORM, KEEP_SEQUENCE = range(BEND), range(CEMENT)
 MAX_GROUP = 3
+_MOST_SURFACES = SLOTS - MAX_PLATE_FACES - 6  # that leave room for one more element
 
 
 @inner
@@ -204,12 +206,41 @@ def _reverse(search: Record) -> bool:
 
 
 @inner
+def _cross(search: Record, end: int) -> bool:
+    """Keep the groups on one side of surface `end`, and take the mate's on the other."""
+    draft, mate = search.draft, search.mate
+    wanted, joint = count_elements(draft, end), 0
+    for s in range(2, mate.last):
+        if mate.glass[s] == AIR and count_elements(mate, s) == wanted:
+            joint = s
+    front, rear = draft, mate
+    if uniform(search) < 0.5:
+        front, rear, end, joint = mate, draft, joint, end
+    last = end + rear.last - joint
+    if not (0 < end < front.last and 0 < joint < rear.last and last <= _MOST_SURFACES):
+        return False
+    # The rear groups are scaled to the beam that reaches them.
+    scale = min(max(front.height[end + 1] / rear.height[joint + 1], 0.6), 1.6)
+    for s in range(joint + 1, rear.last + 1):
+        t = end + s - joint
+        copy_surface(rear, s, front, t)
+        front.curvature[t] /= scale
+        front.thickness[t] *= scale
+        front.height[t] *= scale
+        front.origin[t] = 0
+    for s in range(last + 1):
+        copy_surface(front, s, draft, s)
+    draft.last, draft.stop, draft.stop_offset = last, min(front.stop, last), front.stop_offset
+    return True
+
+
+@inner
 def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
     """Apply one kind of move to the draft. False if it does not apply where it fell."""
     draft = search.draft
     s = _any_element(search)
     first, end = group_start(draft, s), group_end(draft, s)
-    if move >= SPLIT and draft.last > SLOTS - MAX_PLATE_FACES - 6:
+    if move >= SPLIT and draft.last > _MOST_SURFACES:
         return False
     if move == ANY_GLASS:
         draft.glass[s] = _any_glass(search)
@@ -219,6 +250,8 @@ def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
         other = _any_element(search)
         draft.glass[s], draft.glass[other] = draft.glass[other], draft.glass[s]
         return bool(draft.glass[s] != draft.glass[other])
+    elif move == CROSS:
+        return _cross(search, end)
     elif move == CEMENT:
         return _cement(search)
     elif move == SPLIT:
@@ -245,7 +278,7 @@ def edit(search: Record, limits: Record, indices: Floats, move: int) -> bool:
             search, limits, near if uniform(search) < 0.7 else below(search, draft.last + 1)
         )
     else:
-        elements = count_elements(draft)
+        elements = count_elements(draft, draft.last)
         if move == INSERT and elements == search.most:
             return False
         if move == RELOCATE:

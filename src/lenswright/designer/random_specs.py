@@ -1,6 +1,7 @@
 """Random specifications over all that `design` accepts, for training and for benchmarks."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,40 @@ _GLASS_ODDS = [0.5, 0.2, 0.05, 0.25]
 _ELEMENT_ODDS = np.array([0.1, 1, 2, 3, 4, 5, 5, 5, 4, 4, 2, 2])
 
 
+def _between(random: np.random.Generator, low: float, high: float) -> float:
+    return float(f"{math.exp(random.uniform(math.log(low), math.log(high))):.3g}")
+
+
+def random_objective(random: np.random.Generator) -> Spec:
+    """A dry microscope objective of middling power: the kind with the most local minima."""
+    between = partial(_between, random)
+    efl, na = between(6, 25), between(0.25, 0.5)
+    diameter, distance = 2 * na * efl, efl * between(0.15, 1.6)
+    limits = Limits(
+        min_working_distance=round(distance, 2),
+        max_total_track=round(distance + efl * between(3.5, 9), 1),
+        min_center_thickness=round(diameter * between(0.07, 0.16), 2),
+        max_center_thickness=round(diameter * between(0.5, 1.1), 2),
+        min_edge_thickness=round(diameter * between(0.04, 0.1), 2),
+        min_air_gap=round(diameter * between(0.008, 0.03), 3),
+        max_distortion_percent=between(1, 3),
+    )
+    return Spec(
+        efl=efl,
+        na=na,
+        half_field_deg=between(2.2, 4.8),
+        wavelengths=_BANDS[int(random.random() < 0.8)],
+        max_elements=int(random.integers(7, 11)),
+        glasses=(str(random.choice(_GLASSES, p=_GLASS_ODDS)),),
+        goal="spot",
+        limits=limits,
+    )
+
+
 def random_spec(random: np.random.Generator, goal: Goal = "spot") -> Spec:
     """A demanding specification of the kind that people ask for. It may have no solution."""
 
-    def between(low: float, high: float) -> float:
-        return float(f"{math.exp(random.uniform(math.log(low), math.log(high))):.3g}")
-
+    between = partial(_between, random)
     elements = 1 + int(random.choice(12, p=_ELEMENT_ODDS / _ELEMENT_ODDS.sum()))
     while True:
         f_number = between(1, 11) if random.random() < 0.6 else between(1, 3)

@@ -1,8 +1,9 @@
 """The sources of starting points that users choose by name."""
 
+from functools import cache
 from typing import Literal, get_args
 
-from lenswright.designer.archive import shipped_archive
+from lenswright.designer.archive import Archive, shipped_archive
 from lenswright.designer.archive_starts import archive_starts
 from lenswright.designer.model_starts import network_starts
 from lenswright.designer.problem import Problem
@@ -26,11 +27,18 @@ def choose_starts(
     if source == "random":
         return random_starts, []
     if source == "archive":
-        return archive_starts(shipped_archive()), []
+        return _archive_starts(), []
     try:
         starts, notes = network_starts(problem, model), []
     except DomainError as error:
         starts, notes = random_starts, [f"{error} Random starts took its place."]
     if source == "model":
-        starts = in_turn(archive_starts(shipped_archive()), starts)
+        starts = in_turn(_archive_starts(), starts)
     return starts, notes
+
+
+@cache
+def _archive_starts() -> Starts:
+    return archive_starts(
+        Archive.joined([shipped_archive(), shipped_archive("archive-objectives")])
+    )

@@ -65,10 +65,12 @@ class Stage:
         return int(self.sampling["sets"] * self.sampling["wavelengths"])
 
 
-def exploring(problem: Problem) -> Stage:
+def exploring(problem: Problem, wavefront: bool = False) -> Stage:
     """One bundle a wavelength, of which only the primary is aimed."""
     narrow = problem.spec.field_deg < _NARROW_FIELD_DEG
-    return _stage(problem, _SPARSE_NARROW if narrow else _SPARSE_WIDE, 45.0, False, problem.limits)
+    return _stage(
+        problem, _SPARSE_NARROW if narrow else _SPARSE_WIDE, 45.0, wavefront, problem.limits
+    )
 
 
 def settling(problem: Problem, wavefront: bool) -> Stage:

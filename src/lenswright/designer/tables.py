@@ -27,6 +27,7 @@ _MOVE_ODDS = {
     moves.SHIFT_POWER: 0.5,
     moves.EXCHANGE_GLASS: 1,
     moves.INSERT: 3,
+    moves.CROSS: 2,
 }
 # As built, glass of twice the price must give an error that is smaller by 0.03 ln 2, or 2%.
 _PRICE_WEIGHT = 0.03

@@ -21,6 +21,11 @@ _TIERS = (
 )
 
 
+def contrast(problem: Problem) -> float:
+    """How widely the costs of good forms differ. Tolerances bring them closer together."""
+    return 0.5 if problem.as_built else 1.0
+
+
 def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
     """The places of up to `count` CANDIDATE records, best first. Infinite costs are passed over."""
     cost = lenses["cost"]
@@ -30,12 +35,10 @@ def pick_varied(problem: Problem, lenses: Records, count: int) -> list[int]:
     # Each lens's distance from the nearest one taken of its own build, and of another.
     from_alike, from_other = np.full((2, len(lenses)), np.inf)
     taken: list[int] = []
-    # Tolerances bring all forms closer together.
-    reach = 0.6 if problem.as_built else 1.0
     for ratio, alike, other in _TIERS:
         while len(taken) < count:
             fit = (from_alike >= alike) & (from_other >= other)
-            fit &= cost <= cost.min() + np.log(ratio) * (reach if ratio < 10 else 1.0)
+            fit &= cost <= cost.min() + np.log(ratio) * (contrast(problem) if ratio < 10 else 1.0)
             if not fit.any():
                 break
             taken.append(int(np.argmin(np.where(fit, cost, np.inf))))

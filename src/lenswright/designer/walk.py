@@ -10,7 +10,7 @@ from lenswright.designer.chance import uniform
 from lenswright.designer.conform import close_conforming
 from lenswright.designer.draft import open_draft
 from lenswright.designer.glass_moves import swap_ranked_glass
-from lenswright.designer.moves import RANKED_GLASS, draft_random_lens, edit
+from lenswright.designer.moves import CROSS, RANKED_GLASS, draft_random_lens, edit
 from lenswright.optimize.least_squares import optimise
 from lenswright.optimize.paraxial import vergence
 from lenswright.optimize.variables import copy_lens, inherit
@@ -36,13 +36,13 @@ def run_job(
 
     DRAW makes random lenses. REFINE optimises each for `effort` iterations, to the tolerance
     `setting`, and START first puts its stop where the problem wants it. WALK anneals the first for
-    `effort` work at the temperature `setting`, and keeps the best that it met in the second. They
-    share an entry point so that they are compiled once.
+    `effort` work at the temperature `setting`, keeps the best that it met in the second, and may
+    take groups from the third. They share an entry point so that they are compiled once.
     """
     search.random_state = np.uint64(seed)
     work.evaluations = work.iterations = 0
     if kind == WALK:
-        _walk(work, search, indices, lenses[0], lenses[1], effort, setting)
+        _walk(work, search, indices, lenses[0], lenses[1], lenses[2], effort, setting)
         return _spent(work)
     for i in range(len(lenses)):
         lens = lenses[i]
@@ -75,6 +75,7 @@ def _walk(
     indices: Floats,
     lens: Record,
     best: Record,
+    mate: Record,
     effort: int,
     temperature: float,
 ) -> None:
@@ -88,6 +89,8 @@ def _walk(
                 continue
         else:
             open_draft(indices, lens, search.draft)
+            if move == CROSS:
+                open_draft(indices, mate, search.mate)
             if not edit(search, work.limits, indices, move):
                 continue
             if not close_conforming(work, search, indices, child):

@@ -146,9 +146,7 @@ def _improved(
     tried = _polished(workers, start, search.score)
     reason: StopReason = "effort spent"
     left = run.seconds and max(run.seconds - 2 * (clock.monotonic() - began), _LEAST_SECONDS)
-    if left == _LEAST_SECONDS and origin.has_aspheres and _any_sound(problem, tried):
-        reason = "time up"  # among aspheres, the search's shortest round takes seconds
-    elif _can_search(problem) and not search.is_stuck:
+    if _can_search(problem) and not search.is_stuck:
         try:
             reason, designs = search_and_finish(search, workers, replace(run, seconds=left))
             tried += designs
@@ -223,10 +221,6 @@ def _polished(workers: Workers, start: Records, score: Score) -> list[Design | N
     assert workers.problem.origin
     counts = _ASPHERE_ITERATIONS if workers.problem.origin.has_aspheres else _ITERATIONS
     return workers.map(lambda n: polish(workers, start, score == "as_built_waves", n)[1], counts)
-
-
-def _any_sound(problem: Problem, designs: list[Design | None]) -> bool:
-    return any(one and is_sound(problem, one) for one in designs)
 
 
 def _can_search(problem: Problem) -> bool:
