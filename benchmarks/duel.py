@@ -2,7 +2,7 @@
 
     python benchmarks/duel.py FOLDER [--time SECONDS] [--only TEXT ...] [--list]
 
-The folder has an index.csv and patent-objectives/. docs/improve.md gives the rules.
+The folder has an index.csv and patent-objectives/. docs/figures.md gives the rules.
 """
 
 import argparse
