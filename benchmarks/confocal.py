@@ -7,14 +7,13 @@ python benchmarks/confocal.py million
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import timing
 
 from lenswright.confocal import LensArray, Results, Scans, axial_response, measure, simulate_scans
 from lenswright.confocal.library import Library
@@ -24,12 +23,6 @@ from lenswright.confocal.simulator import DEFAULT_SETUP
 from lenswright.formats.stacks import write_stack
 
 Z_UM = np.arange(-196.0, 197, 4)
-# A child's peak memory starts from its parent's, so a small Python stands between.
-PEAK_KB = (
-    "import resource as r, subprocess as s, sys; "
-    "s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); "
-    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def rms(values):
@@ -124,23 +117,14 @@ def paper(picture=None):
 
 
 def timed(label, work):
-    start, cpu = time.perf_counter(), time.process_time()
-    work()
-    print(
-        f"{label}: {time.perf_counter() - start:.2f} s ({time.process_time() - cpu:.2f} s of CPU)"
-    )
+    print(f"{label}: {timing.once(work)}")
 
 
 def command(label, folder, *arguments):
     Path(folder, "setup.toml").write_text(DEFAULT_SETUP.as_toml())
-    program = [Path(sys.executable).with_name("lenswright"), "confocal", "measure", *arguments]
-    program += ["--setup", "setup.toml", "--json"]
-    start = time.perf_counter()
-    kb = subprocess.check_output([sys.executable, "-c", PEAK_KB, *program], cwd=folder)
-    size = Path(folder, arguments[0]).stat().st_size / 1e6
-    print(
-        f"{label}, {size:.0f} MB: {time.perf_counter() - start:.2f} s, {int(kb) // 1024} MB at most"
-    )
+    options = ("--setup", "setup.toml", "--json")
+    run = timing.command("confocal", "measure", *arguments, *options, cwd=folder)
+    print(f"{label}, {Path(folder, arguments[0]).stat().st_size / 1e6:.0f} MB: {run}")
 
 
 def files(side, pitch_px):

@@ -1,20 +1,13 @@
-"""The focimeter's accuracy, coverage and speed on simulated 2048² frames.
+"""The focimeter's accuracy and coverage on simulated 2048² frames.
 
 python benchmarks/hartmann.py accuracy [LENSES]
-python benchmarks/hartmann.py speed
 python benchmarks/hartmann.py paper [FRAMES_PER_LENS]
 """
 
-import resource
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 
-from lenswright.formats.images import write_png
 from lenswright.hartmann import Bench, Focimeter, LensForm, Rig, Simulator, StockClassifier
 from lenswright.hartmann.simulator import DEFAULT_BENCH, random_lens, stock_lens
 from lenswright.hartmann.stock import find_markers
@@ -46,37 +39,6 @@ def accuracy(lenses=200):
         )
 
 
-def speed():
-    simulator, random = Simulator(), np.random.default_rng(1)
-    reference = simulator.frame(seed=0)
-    frames = [simulator.frame(random_lens(random)[1], dust=30, seed=k) for k in range(10)]
-    focimeter, times = Focimeter(simulator.bench, reference), []
-    for frame in frames * 10:
-        start = time.perf_counter()
-        focimeter.measure(frame)
-        times.append(1e3 * (time.perf_counter() - start))
-    print(f"A decoded frame: median {np.median(times):.1f} ms, 95% {np.percentile(times, 95):.1f}")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "bench.toml").write_text(simulator.bench.as_toml())
-        for name, frame in [("reference", reference), *enumerate(frames)]:
-            write_png(Path(folder, f"{name}.png"), frame)
-        command = [Path(sys.executable).with_name("lenswright"), "hartmann", "measure", "--json"]
-        command += ["--bench", "bench.toml", "--reference", "reference.png"]
-        # A child's peak memory starts from its parent's, so a small Python stands between.
-        peak = (
-            "import resource as r, subprocess as s, sys; "
-            "s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); "
-            "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        for count in (1, 100, 1000):
-            files = [f"{k % 10}.png" for k in range(count)]
-            before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-            kb = subprocess.check_output([sys.executable, "-c", peak, *command, *files], cwd=folder)
-            wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-            cores = (sum(after[:2]) - sum(before[:2])) / wall
-            print(f"{count} PNG files: {wall:.2f} s on {cores:.1f} cores, {int(kb) // 1024} MB")
-
-
 def paper(frames_per_lens=5):
     """The published experiment: 83 stock powers, 30 frames of each, at two indices."""
     bench = Bench(**DEFAULT_BENCH.model_dump() | {"pixel": 0.011})
@@ -96,4 +58,4 @@ def paper(frames_per_lens=5):
 
 
 if __name__ == "__main__":
-    {"accuracy": accuracy, "speed": speed, "paper": paper}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"accuracy": accuracy, "paper": paper}[sys.argv[1]](*map(int, sys.argv[2:]))
