@@ -308,3 +308,13 @@ def test_a_vignetted_beam_lies_within_the_stop():
     y = (1 - field.compress_y) * np.sin(angle) + field.decenter_y
     assert (y.min(), y.max()) == approx((-0.95, -0.15), abs=1e-5)
     assert np.hypot(x, y).max() == approx(1, abs=1e-5)  # it touches, so it is the widest that fits
+
+
+def test_glass_of_unknown_cost_keeps_no_limit_on_cost():
+    lens = triplet()
+    lens = lens.with_glass(1, replace(lens.surfaces[0].glass, relative_cost=None))
+    limit = {"limits": {"max_glass_cost": 30}}
+    result = improve(lens, limit)
+    assert result.after.glass_cost <= 30 and said(result, "glass of unknown cost")
+    with pytest.raises(lw.InfeasibleError, match="glass of unknown cost"):
+        improve(lens, limit, lock="g1")

@@ -35,7 +35,8 @@ def inspect(problem: Problem, lens: Lens) -> Design:
     spots = np.resize(spot(lens, fields, rings=max(8, default_rings(lens))).rms_um, 5)
     own = lens.surfaces[len(problem.window) : len(lens.surfaces) - len(problem.plates)]
     worst, diameters = _mechanics(problem, lens, fields)
-    worst |= _glass(own)
+    known = _glass(own)
+    worst |= {"max_glass_cost": math.nan} | known  # an unknown cost keeps no limit
     if full:
         worst |= _off_axis(problem, lens, fields_of(problem, full, _SWEEP))
     given = problem.spec.limits.model_dump(exclude_none=True)
@@ -51,7 +52,7 @@ def inspect(problem: Problem, lens: Lens) -> Design:
         total_track=worst["max_total_track"],
         element_diameters=diameters,
         distortion_percent=worst.get("max_distortion_percent", 0.0),
-        glass_cost=worst.get("max_glass_cost"),
+        glass_cost=known.get("max_glass_cost"),
         margins=tuple(
             Margin(name, limit, worst[name], name not in given)
             for name, limit in problem.limits.items()

@@ -22,8 +22,13 @@ def stated(design: Design, score: Score) -> str:
 
 def _missed_limits(design: Design | None, who: str = "it") -> str:
     """A remark in brackets, or nothing."""
-    broken = [one for one in broken_limits(design) if math.isfinite(one.value)] if design else []
-    misses = "; ".join(f"{one.value:.4g} for {one.name} = {one.limit:g}" for one in broken)
+    misses = "; ".join(
+        f"{one.value:.4g} for {one.name} = {one.limit:g}"
+        if math.isfinite(one.value)
+        else f"glass of unknown cost, for {one.name} = {one.limit:g}"
+        for one in (broken_limits(design) if design else [])
+        if math.isfinite(one.value) or one.name == "max_glass_cost"
+    )
     return f" ({who} has {misses})" if misses else ""
 
 
