@@ -13,6 +13,7 @@ from lenswright.cli.designing import (
     Seed,
     Threads,
     checkpoint_in,
+    listed,
     print_designs,
     progress_bar,
 )
@@ -95,11 +96,11 @@ def design(
         entrance_pupil=entrance_pupil,
         half_field_deg=half_field_deg,
         image_height=image_height,
-        wavelengths=wavelengths and wavelengths.replace(",", " ").split(),
+        wavelengths=listed(wavelengths),
         min_elements=min_elements,
         max_elements=max_elements,
         sequence=sequence,
-        glasses=glasses and glasses.replace(",", " ").split(),
+        glasses=listed(glasses),
     )
     from lenswright.designer import job
     from lenswright.report.design_folder import check_folder, save_designs

@@ -34,6 +34,11 @@ _COLUMNS = {
 }
 
 
+def listed(option: str | None) -> list[str] | None:
+    """The items of an option, with commas or spaces between them."""
+    return option.replace(",", " ").split() if option is not None else None
+
+
 @contextmanager
 def checkpoint_in(folder: Path) -> Iterator[Path]:
     """Search and save within this. The file stays only if the search has not come to its end."""

@@ -12,6 +12,7 @@ from lenswright.cli.designing import (
     Seconds,
     Seed,
     Threads,
+    listed,
     print_designs,
     progress_bar,
 )
@@ -67,7 +68,7 @@ def improve(
             efl=efl,
             goal=goal,
             grade=grade,
-            glasses=glasses.replace(",", " ").split() if glasses else None,
+            glasses=listed(glasses or None),
             catalogs=catalog or (),
             configuration=configuration,
             search=search,

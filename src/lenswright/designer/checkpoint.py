@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, TypeAdapter
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import save
 
 from lenswright import __version__
 from lenswright.arrays import Records
@@ -18,6 +18,7 @@ from lenswright.designer.problem import Problem
 from lenswright.designer.search import Search, State
 from lenswright.errors import FileError
 from lenswright.files import PathLike, read_bytes, write_file
+from lenswright.generator.stored import with_metadata
 from lenswright.optimize.layout import AIR, CANDIDATE, MAX_ASPHERE_TERMS, SLOTS
 
 FORMAT, VERSION = "lenswright-checkpoint", 1
@@ -77,12 +78,11 @@ class Checkpoint:
     def _load(self) -> State:
         content = read_bytes(self.path, max_mb=_MAX_MB)
         try:
-            arrays = load(content)
-            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-            text = header["__metadata__"][FORMAT]
+            arrays, metadata = with_metadata(content)
+            text = metadata[FORMAT]
             about = json.loads(text)
             self._refuse_another({"format version": about["version"]}, {"format version": VERSION})
-            if header["__metadata__"]["sha256"] != _checksum(text, arrays):
+            if metadata["sha256"] != _checksum(text, arrays):
                 raise ValueError
             self._refuse_another(about["search"], self._identity)
             self.done, self.elapsed = (_valid(_Amount, about[key]) for key in ("done", "elapsed"))

@@ -67,12 +67,9 @@ def toleranced(problem: Problem, design: Design, trials: int) -> Design:
         built = tolerance(design.lens, problem.grade, trials=trials, threads=1)
     except LensError:
         return design
-    figures = {
-        "rms_wavefront_waves": built.rms_wavefront_nominal,
-        "as_built_waves": built.rms_wavefront_p90,
-        "as_built_spot_um": float(percentile(built.trials.rms_spot_um, 90)),
-    }
-    nominal, waves, spot_um = (v if math.isfinite(v) else None for v in figures.values())
+    spot_p90 = float(percentile(built.trials.rms_spot_um, 90))
+    figures = built.rms_wavefront_nominal, built.rms_wavefront_p90, spot_p90
+    nominal, waves, spot_um = (v if math.isfinite(v) else None for v in figures)
     return replace(
         design, rms_wavefront_waves=nominal, as_built_waves=waves, as_built_spot_um=spot_um
     )

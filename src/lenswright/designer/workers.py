@@ -37,7 +37,7 @@ class Workers:
     """`cluster` runs the search's rounds in the place of this machine's threads."""
 
     def __init__(self, problem: Problem, threads: int, cluster: Pool | None = None) -> None:
-        self.problem, self.threads, self.cluster = problem, threads, cluster
+        self.problem, self.cluster = problem, cluster
         self._tables = Tables.of(problem)
         self._shared: tuple[Tables, Stage] | None = None
         self._local = Pool(ThreadPoolExecutor(threads), threads)
@@ -51,7 +51,7 @@ class Workers:
     @property
     def cores(self) -> int:
         """That this machine works on."""
-        return min(self.threads, available_threads())
+        return min(self._local.width, available_threads())
 
     @property
     def width(self) -> int:

@@ -30,9 +30,8 @@ class Stored:
         """Read a file, which must come from a recipe of this `kind` if one is given."""
         content = read_bytes(path, max_mb=MAX_MB)
         try:
-            arrays = load(content)
-            header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-            about = json.loads(header["__metadata__"][FORMAT])
+            arrays, metadata = with_metadata(content)
+            about = json.loads(metadata[FORMAT])
             is_newer, found = about["version"] > VERSION, about["recipe"]["kind"]
         except (SafetensorError, ValueError, KeyError, TypeError):
             raise FileError(f"{path} is not a file that `lenswright train` wrote.") from None
@@ -57,6 +56,13 @@ class Stored:
         """The arrays whose names start with `name` and a dot, without that start."""
         start = f"{name}."
         return {k.removeprefix(start): v for k, v in self.arrays.items() if k.startswith(start)}
+
+
+def with_metadata(content: bytes) -> tuple[Weights, dict[str, str]]:
+    """A safetensors file's arrays, and the metadata that the library gives only for a path."""
+    arrays = load(content)
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return arrays, header["__metadata__"]
 
 
 def grouped(**groups: Weights) -> Weights:
